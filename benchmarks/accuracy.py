@@ -19,8 +19,8 @@ from packs import BGL, PACKS, plain
 from vobert_model.events import SECOND
 from vobert_model.templates import Catalog, Miner
 from vobert_workers.cli.terminal import configure_logging
-from vobert_workers.pipeline.evaluate import Trial, evaluate
-from vobert_workers.pipeline.labels import Labels, read_line_numbers
+from vobert_workers.pipeline.evaluation.evaluate import Trial, evaluate
+from vobert_workers.pipeline.evaluation.labels import Labels, read_line_numbers
 from vobert_workers.pipeline.scan import scan
 
 

@@ -18,8 +18,8 @@ from vobert_model.events import SECOND
 from vobert_model.lines import Lines
 from vobert_model.settings import DetectionSettings
 from vobert_model.templates import Catalog
-from vobert_workers.kafka.envelopes import pack
-from vobert_workers.kafka.tallies import seal_tally
+from vobert_workers.kafka.roles.tallies import seal_tally
+from vobert_workers.kafka.runtime.envelopes import pack
 
 START, RATE, BATCH = 1_772_409_600 * SECOND, 40_000, 16_000
 SERVICES = [f"service{n}" for n in range(200)]

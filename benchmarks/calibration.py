@@ -20,7 +20,7 @@ from vobert_model.training import Summary
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.score import ScoreStage
-from vobert_workers.pipeline.train import learn, unwatched
+from vobert_workers.pipeline.training.train import learn, unwatched
 
 SERVICES, FLOWS, STEPS, SIZE = 200, 25, 6, 64
 FLOWS_AN_HOUR, HOUR = 460_000, 3600 * SECOND

@@ -77,7 +77,7 @@ class Workshop:
     def model(self, name, log, settings=""):
         """The directory of a model trained on `log`."""
         from vobert_workers.pipeline.config import load_config
-        from vobert_workers.pipeline.train import train
+        from vobert_workers.pipeline.training.train import train
 
         config, model = self.folder / f"{name}.toml", self.folder / f"{name}.model"
         config.write_text(settings)

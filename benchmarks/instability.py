@@ -12,8 +12,8 @@ import common
 import numpy as np
 import rivals
 
-from vobert_workers.pipeline.evaluate import Trial
-from vobert_workers.pipeline.labels import Labels, measure
+from vobert_workers.pipeline.evaluation.evaluate import Trial
+from vobert_workers.pipeline.evaluation.labels import Labels, measure
 from vobert_workers.pipeline.models import open_model
 
 TRAINING, NORMAL, ANOMALOUS = 5000, 1000, 300  # windows

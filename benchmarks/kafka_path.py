@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests import samples
 from tests.brokers import unique, until
 from tests.kafka.rig import Rig
-from vobert_workers.kafka.envelopes import load_windows, unpack
+from vobert_workers.kafka.runtime.envelopes import load_windows, unpack
 
 INTERNAL = ("lines", "windows", "findings", "window-state", "alert-state", "sample")
 COPIES = 10  # of the HDFS pack, which is too small to time

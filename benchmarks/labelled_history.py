@@ -13,10 +13,10 @@ from packs import BGL
 
 from vobert_workers.cli.terminal import configure_logging
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.evaluate import Trial
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.evaluate import Trial
+from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.models import open_model
-from vobert_workers.pipeline.train import train
+from vobert_workers.pipeline.training.train import train
 
 WINDOW_LINES = 100
 

@@ -22,8 +22,8 @@ from trainable import Trainable, padded
 
 from vobert_model.network.encoder import fetch
 from vobert_workers.cli.terminal import configure_logging
-from vobert_workers.pipeline.evaluate import Trial
-from vobert_workers.pipeline.labels import Labels, measure
+from vobert_workers.pipeline.evaluation.evaluate import Trial
+from vobert_workers.pipeline.evaluation.labels import Labels, measure
 
 MAX_TOKENS = 256
 STEPS, BATCH, RATE = 100, 4, 2e-4

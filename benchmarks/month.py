@@ -17,7 +17,7 @@ from vobert_workers.cli.terminal import configure_logging
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.models import open_model
 from vobert_workers.pipeline.scan import scan
-from vobert_workers.pipeline.train import train
+from vobert_workers.pipeline.training.train import train
 
 DAY = 1440  # minutes, which are counted from the end of training
 EPOCH = datetime(2026, 3, 7, tzinfo=UTC).timestamp()  # a Saturday

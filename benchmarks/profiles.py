@@ -26,7 +26,7 @@ from vobert_model.alerting.profiles import Profiles
 from vobert_model.alerting.timeline import replay
 from vobert_model.settings import DetectionSettings
 from vobert_workers.cli.terminal import configure_logging
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.models import open_model
 from vobert_workers.pipeline.scan import scan
 

@@ -8,7 +8,7 @@ from packs import PACKS
 
 from vobert_model.columns import Coded
 from vobert_model.network.encoder import Encoder
-from vobert_workers.pipeline.labels import Labels, measure
+from vobert_workers.pipeline.evaluation.labels import Labels, measure
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
 

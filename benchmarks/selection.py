@@ -15,19 +15,19 @@ from accuracy import remembering
 from packs import PACKS, plain
 
 from vobert_model.network.encoder import Encoder, fetch
-from vobert_model.scoring import DetectorScorer
+from vobert_model.scoring.scorer import DetectorScorer
 from vobert_model.selection.search import CHANGES, changes, wins
 from vobert_model.selection.trials import Candidate, Remembering, Result, Trials, matched
 from vobert_model.settings import duration
 from vobert_model.templates import Catalog
 from vobert_model.windows import Windows
 from vobert_workers.cli.terminal import configure_logging
-from vobert_workers.pipeline.auto import is_resizable, sampling
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
-from vobert_workers.pipeline.train import unwatched
+from vobert_workers.pipeline.training.auto import is_resizable, sampling
+from vobert_workers.pipeline.training.train import unwatched
 
 USUAL = "the defaults"
 MAIN = ("HDFS", "BGL", "OpenStack")

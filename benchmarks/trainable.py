@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 from transformers import BertConfig, BertModel, logging
 
-from vobert_model.kinds import words
+from vobert_model.kinds.kind import words
 
 MAX_TOKENS = 48
 HALVED = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # twice as fast, where the processor can

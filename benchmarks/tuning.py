@@ -18,17 +18,17 @@ from trainable import Trainable
 
 from vobert_model.alerting.feedback import Entry, Feedback, Judged
 from vobert_model.alerting.incidents import Incidents
-from vobert_model.detector import Detector
-from vobert_model.documents import describe
 from vobert_model.network.encoder import Encoder
-from vobert_model.scoring import DetectorScorer
+from vobert_model.scoring.detector import Detector
+from vobert_model.scoring.documents import describe
+from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.tuner import Tuner
 from vobert_model.settings import duration
 from vobert_model.tuning.examples import Labelled, of_verdicts
 from vobert_model.tuning.fitting import Problem, fit_head
-from vobert_model.tuning.tuner import Tuner
 from vobert_model.windows import Windows
 from vobert_workers.cli.terminal import configure_logging
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
 

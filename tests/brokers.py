@@ -14,7 +14,7 @@ import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from vobert_workers.kafka.embedded import EmbeddedBroker
+from vobert_workers.kafka.bus.embedded import EmbeddedBroker
 
 RUN = Path(__file__).parents[1] / "deploy/kafka/run.sh"
 HAS_JAVA = bool(os.environ.get("CI") == "true" or (shutil.which("java") and shutil.which("mvn")))

@@ -13,7 +13,7 @@ def base_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def base_model(base_file):
-    from vobert_workers.pipeline.train import train
+    from vobert_workers.pipeline.training.train import train
 
     train([base_file], base_file.with_name("model"), load_config())
     return base_file.with_name("model")

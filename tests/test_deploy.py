@@ -163,7 +163,7 @@ TROUBLES = {
 
 
 def test_the_rules_use_metrics_that_workers_have():
-    for module in ("worker", "score"):
+    for module in ("worker", "roles.score"):
         importlib.import_module(f"vobert_workers.kafka.{module}")
     exported = re.findall(r"# TYPE (\w+)", prometheus_client.generate_latest().decode())
     assert set(re.findall(r"vobert_\w+", RULES.read_text())) <= set(exported)

@@ -17,9 +17,9 @@ from vobert_model.directory import Model
 from vobert_workers.cli.doctor.checks import Doctor
 from vobert_workers.cli.doctor.records import judge_sample
 from vobert_workers.cli.main import main
-from vobert_workers.kafka import clients
-from vobert_workers.kafka.releases import Releases
-from vobert_workers.kafka.topics import create_topics
+from vobert_workers.kafka.bus import clients
+from vobert_workers.kafka.bus.topics import create_topics
+from vobert_workers.kafka.models.releases import Releases
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.models import open_model
 

@@ -8,10 +8,10 @@ from tests.samples import documents, vobert
 from vobert_model.columns import Coded
 from vobert_model.errors import VobertError
 from vobert_model.events import SECOND
-from vobert_workers.pipeline.evaluate import evaluate
-from vobert_workers.pipeline.labels import Labels, measure
+from vobert_workers.pipeline.evaluation.evaluate import evaluate
+from vobert_workers.pipeline.evaluation.labels import Labels, measure
+from vobert_workers.pipeline.evaluation.ngram import Trigrams
 from vobert_workers.pipeline.models import open_model
-from vobert_workers.pipeline.ngram import Trigrams
 
 
 def labels(tmp_path, text):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vobert_model.calibration import Calibration
-from vobert_model.detector import false_alert_rate
+from vobert_model.scoring.calibration import Calibration
+from vobert_model.scoring.detector import false_alert_rate
 from vobert_model.settings import DetectionSettings
 
 

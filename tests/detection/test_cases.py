@@ -8,11 +8,11 @@ import torch
 
 from tests import samples
 from tests.samples import ODD, documents, record, vobert
-from vobert_model import newcomers
 from vobert_model.errors import VobertError
-from vobert_model.scoring import Scorer
+from vobert_model.novelty import newcomers
+from vobert_model.scoring.scorer import Scorer
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.train import train
+from vobert_workers.pipeline.training.train import train
 
 
 def test_a_failure_is_quoted_with_its_place_below_blank_lines_and_in_any_zone(base_model, tmp_path):

@@ -11,7 +11,7 @@ from vobert_model.templates import Catalog
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
-from vobert_workers.pipeline.train import train, train_on, unwatched
+from vobert_workers.pipeline.training.train import train, train_on, unwatched
 
 
 @pytest.mark.parametrize("calm", [0, 2000])

@@ -8,7 +8,7 @@ from tests import samples
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.models import open_model
 from vobert_workers.pipeline.scan import scan
-from vobert_workers.pipeline.train import train
+from vobert_workers.pipeline.training.train import train
 
 STEPS = [
     "order {} received from customer",

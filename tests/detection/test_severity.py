@@ -1,7 +1,7 @@
 import pytest
 
 from vobert_model.events import Level
-from vobert_model.kinds import Kind
+from vobert_model.kinds.kind import Kind
 from vobert_model.lines import Outcome
 from vobert_model.network.encoder import Encoder, fetch
 from vobert_model.severity import Critic, Wording, severity

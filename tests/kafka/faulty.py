@@ -14,8 +14,9 @@ from collections import Counter
 
 from aiokafka import AIOKafkaProducer, errors
 
-from vobert_workers.kafka import clients, runner, snapshots
-from vobert_workers.kafka.runner import Runner
+from vobert_workers.kafka.bus import clients
+from vobert_workers.kafka.runtime import runner, snapshots
+from vobert_workers.kafka.runtime.runner import Runner
 
 STEPS = ("before-outputs", "amid-outputs", "before-state", "amid-state", "before-commit", "after-commit")
 seen = Counter()
@@ -106,7 +107,7 @@ def refuse():
 def run_out_of_memory():
     import torch
 
-    from vobert_model.scoring import Scorer
+    from vobert_model.scoring.scorer import Scorer
 
     score = Scorer.score
 

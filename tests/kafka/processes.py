@@ -14,7 +14,9 @@ from tests import samples
 from tests.brokers import until
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["pytest", "torch", "vobert_model.scoring", "vobert_workers.kafka.worker"])
+_FORKS.set_forkserver_preload(
+    ["pytest", "torch", "vobert_model.scoring.scorer", "vobert_workers.kafka.worker"]
+)
 
 
 class Forked(_FORKS.Process):

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests import samples
 from tests.brokers import Embedded, unique
 from tests.kafka.processes import Worker
-from vobert_workers.kafka.clients import Cluster
+from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.pipeline.config import load_config
 
 

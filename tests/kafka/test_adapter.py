@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from aiokafka import TopicPartition
 
-from vobert_workers.kafka import adapter
+from vobert_workers.kafka.runtime import adapter
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 

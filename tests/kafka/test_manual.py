@@ -6,14 +6,14 @@ from pathlib import Path
 
 from prometheus_client import REGISTRY
 
-from vobert_workers.kafka.topics import plans
+from vobert_workers.kafka.bus.topics import plans
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 MANUAL = (Path(__file__).parents[2] / "docs/operating.md").read_text()
 
 
 def test_it_lists_every_metric_and_no_other():
-    for module in ("worker", "score"):
+    for module in ("worker", "roles.score"):
         import_module(f"vobert_workers.kafka.{module}")
     suffixes = {"counter": "_total", "info": "_info"}
     names = {metric.name + suffixes.get(metric.type, "") for metric in REGISTRY.collect()}

@@ -18,8 +18,8 @@ from tests.brokers import Kafka, free_port, needs_kafka, until
 from tests.kafka.rig import Rig
 from tests.kafka.test_manual import MANUAL
 from vobert_model.errors import VobertError
-from vobert_workers.kafka.clients import Cluster
-from vobert_workers.kafka.topics import plans
+from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.bus.topics import plans
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 PASSWORD = "correct-horse"

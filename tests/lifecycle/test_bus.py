@@ -17,11 +17,11 @@ from vobert_model.directory import Model, pack_model
 from vobert_model.templates import Catalog
 from vobert_model.training import Summary
 from vobert_workers.cli.main import main
-from vobert_workers.kafka.clients import Cluster
-from vobert_workers.kafka.compacted import Compacted
-from vobert_workers.kafka.history import Backlog
-from vobert_workers.kafka.releases import KEPT, Releases
-from vobert_workers.kafka.topics import create_topics
+from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.bus.compacted import Compacted
+from vobert_workers.kafka.bus.topics import create_topics
+from vobert_workers.kafka.models.history import Backlog
+from vobert_workers.kafka.models.releases import KEPT, Releases
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of

@@ -16,17 +16,17 @@ from vobert_model.settings import WindowSettings
 from vobert_model.templates import Catalog
 from vobert_model.training import Summary
 from vobert_model.windows import Windows
-from vobert_workers.kafka.releases import Attempt, Release
-from vobert_workers.kafka.renewal import due
+from vobert_workers.kafka.models.releases import Attempt, Release
+from vobert_workers.kafka.models.renewal import due
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.drift import Drift
 from vobert_workers.pipeline.feedback import FolderStore
 from vobert_workers.pipeline.parse import Parser
-from vobert_workers.pipeline.retrain import put_on_trial, retrain
-from vobert_workers.pipeline.sample import LINES_PER_HOUR, Sample, Sampler
 from vobert_workers.pipeline.scan import windows_of
 from vobert_workers.pipeline.score import ScoreStage
-from vobert_workers.pipeline.train import train, unwatched
+from vobert_workers.pipeline.training.drift import Drift
+from vobert_workers.pipeline.training.retrain import put_on_trial, retrain
+from vobert_workers.pipeline.training.sample import LINES_PER_HOUR, Sample, Sampler
+from vobert_workers.pipeline.training.train import train, unwatched
 
 CONFIG = load_config()
 RARE = "nightly export failed over to the standby volume"

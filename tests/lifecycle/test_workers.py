@@ -11,8 +11,8 @@ from tests.brokers import needs_kafka
 from tests.kafka.rig import distinct
 from vobert_model.directory import Model, pack_model, write_model
 from vobert_workers.cli.main import main
-from vobert_workers.kafka.clients import Cluster
-from vobert_workers.kafka.releases import Releases
+from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.models.releases import Releases
 
 pytestmark = needs_kafka
 

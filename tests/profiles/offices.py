@@ -7,7 +7,7 @@ import numpy as np
 
 from vobert_model.alerting.counts import HOUR, MINUTE, Counts
 from vobert_model.columns import Coded
-from vobert_model.documents import iso
+from vobert_model.scoring.documents import iso
 
 MONDAY = 1_772_409_600 * 10**6
 SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]

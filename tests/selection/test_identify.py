@@ -11,9 +11,9 @@ from tests.selection.logs import STEPS, a_uuid, shop
 from vobert_model.settings import WindowSettings, duration
 from vobert_model.templates import Catalog
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.identify import identify
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
+from vobert_workers.pipeline.training.identify import identify
 
 
 @pytest.fixture

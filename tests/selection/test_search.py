@@ -10,9 +10,9 @@ import pytest
 
 from tests import samples
 from tests.selection.logs import shop
-from vobert_model.detector import Detector
 from vobert_model.errors import VobertError
 from vobert_model.recipe import USUAL, Recipe
+from vobert_model.scoring.detector import Detector
 from vobert_model.selection import search as searching
 from vobert_model.selection.faults import inject, reword
 from vobert_model.selection.search import CHANGES, search
@@ -20,12 +20,12 @@ from vobert_model.selection.trials import Candidate, Result
 from vobert_model.settings import WindowSettings
 from vobert_model.templates import Catalog
 from vobert_model.windows import Windows
-from vobert_workers.pipeline.auto import train_auto
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.models import open_model
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import scan, windows_of
-from vobert_workers.pipeline.train import unwatched
+from vobert_workers.pipeline.training.auto import train_auto
+from vobert_workers.pipeline.training.train import unwatched
 
 DEFAULT = Candidate(WindowSettings())
 

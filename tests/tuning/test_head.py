@@ -10,10 +10,11 @@ import pytest
 from tests import samples
 from tests.samples import ODD, record
 from vobert_model.alerting.feedback import FORMAT, Cause, Entry, Judged
-from vobert_model.detector import Detector
 from vobert_model.network.encoder import Encoder
-from vobert_model.scoring import DetectorScorer
-from vobert_model.tuning import fitting, tuner
+from vobert_model.scoring import tuner
+from vobert_model.scoring.detector import Detector
+from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.tuning import fitting
 from vobert_model.tuning.examples import of_verdicts
 from vobert_model.tuning.fitting import fit_head
 from vobert_model.windows import Windows

@@ -7,16 +7,16 @@ import pytest
 
 from tests import samples
 from tests.samples import CYCLE, ODD, record
-from vobert_model.detector import Detector
 from vobert_model.errors import VobertError
 from vobert_model.network.encoder import Encoder
+from vobert_model.scoring.detector import Detector
 from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.models import open_model
 from vobert_workers.pipeline.scan import scan
-from vobert_workers.pipeline.train import train
-from vobert_workers.pipeline.tune import Tutor
+from vobert_workers.pipeline.training.train import train
+from vobert_workers.pipeline.training.tune import Tutor
 
 ESCALATION = "account added to the administrators group"
 EXPORT = "customer table copied to removable media"

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from vobert_model.alerting.counts import MINUTE
-from vobert_model.documents import Document
 from vobert_model.events import SECOND
-from vobert_model.kinds import Utterance, utterances
+from vobert_model.kinds.kind import Utterance, utterances
 from vobert_model.lines import Lines
+from vobert_model.scoring.documents import Document
 from vobert_model.windows import Windows
 from vobert_model.windows.cutting import GRACE
 

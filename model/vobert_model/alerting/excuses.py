@@ -9,7 +9,7 @@ import numpy as np
 from vobert_model.alerting.counts import DAY, Counts
 from vobert_model.alerting.findings import digest, place_of, span_of
 from vobert_model.alerting.memory import Memory
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 
 LEARNING = DAY
 """For so long after its first line, a service that training did not see alerts only with failure lines."""

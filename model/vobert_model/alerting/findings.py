@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
-from vobert_model.documents import Document, iso
 from vobert_model.events import NO_TIME, SECOND
+from vobert_model.scoring.documents import Document, iso
 from vobert_model.templates import key_of
 
 STREAM = "all logs"

@@ -8,7 +8,7 @@ import msgspec
 from vobert_model.alerting.counts import DAY, HOUR, MINUTE
 from vobert_model.alerting.findings import digest, is_pod, owner, place_of, span_of
 from vobert_model.alerting.memory import Memory
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 
 QUIET = DAY
 """So long without a repeat, and a cause that returns is a new incident."""

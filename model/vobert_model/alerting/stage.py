@@ -13,7 +13,7 @@ from vobert_model.alerting.incidents import Incidents
 from vobert_model.alerting.memory import Memory
 from vobert_model.alerting.timeline import Timeline
 from vobert_model.alerting.watchers import WATCHERS, Knowledge
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from vobert_model.alerting.counts import NO_COUNTS, Counts
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.history import PERIOD
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 
 

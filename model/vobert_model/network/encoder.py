@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from vobert_model.columns import Array
 from vobert_model.errors import VobertError
-from vobert_model.kinds import words
+from vobert_model.kinds.kind import words
 from vobert_model.network.batches import by_length
 from vobert_model.network.devices import one_thread
 

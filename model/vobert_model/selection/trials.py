@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from vobert_model.columns import Array, Coded
-from vobert_model.detector import Detector, false_alert_rate
 from vobert_model.recipe import USUAL, Recipe
-from vobert_model.scoring import DetectorScorer
+from vobert_model.scoring.detector import Detector, false_alert_rate
+from vobert_model.scoring.scorer import DetectorScorer
 from vobert_model.selection.faults import inject, reword
 from vobert_model.settings import DetectionSettings, WindowSettings
 from vobert_model.severity import Embed

@@ -17,7 +17,7 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
-from vobert_model.kinds import Kind, words
+from vobert_model.kinds.kind import Kind, words
 from vobert_model.lines import Outcome
 
 Embed = Callable[[Sequence[str]], Array]

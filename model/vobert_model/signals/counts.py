@@ -8,8 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from vobert_model.columns import Array
-from vobert_model.lexicon import Lexicon
-from vobert_model.sequences import Sequences
+from vobert_model.kinds.lexicon import Lexicon
+from vobert_model.kinds.sequences import Sequences
 from vobert_model.signals.protocol import Finding, History, Progress
 
 _PERIODS = 10  # a window is held out with all of its period, since neighbours in time are alike

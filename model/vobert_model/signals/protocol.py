@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
 from vobert_model.columns import Array
-from vobert_model.lexicon import Lexicon
+from vobert_model.kinds.lexicon import Lexicon
+from vobert_model.kinds.sequences import Sequences
 from vobert_model.recipe import Recipe
-from vobert_model.sequences import Sequences
 
 Progress = Callable[[str, float], None]
 """Told what training is doing, and what share of that is done."""

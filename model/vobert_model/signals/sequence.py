@@ -8,14 +8,14 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
-from vobert_model.lexicon import Lexicon
+from vobert_model.kinds.lexicon import Lexicon
+from vobert_model.kinds.sequences import Sequences
 from vobert_model.lines import Outcome
 from vobert_model.network.batches import END, Tokens
 from vobert_model.network.learning import features, learn
 from vobert_model.network.predictor import Predictor
 from vobert_model.network.vobert import Shape
 from vobert_model.recipe import Recipe
-from vobert_model.sequences import Sequences
 from vobert_model.signals.protocol import Finding, History, Progress
 
 _FAMILIAR = 15  # windows that must have shown a kind before its place is judged

@@ -5,15 +5,15 @@ from itertools import groupby
 
 import numpy as np
 
-from vobert_model.calibration import Tail
 from vobert_model.columns import Array
 from vobert_model.events import Level
-from vobert_model.kinds import Kind, Utterance
-from vobert_model.lexicon import Lexicon, Repertoire
-from vobert_model.novelty import combined
+from vobert_model.kinds.kind import Kind, Utterance
+from vobert_model.kinds.lexicon import Lexicon, Repertoire
+from vobert_model.novelty.signal import combined
+from vobert_model.novelty.strangers import meet
+from vobert_model.scoring.calibration import Tail
 from vobert_model.severity import Critic, Embed, Wording, severity
 from vobert_model.signals import Progress
-from vobert_model.strangers import meet
 from vobert_model.templates import Catalog
 from vobert_model.training.survey import Survey
 

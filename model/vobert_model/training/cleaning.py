@@ -7,7 +7,7 @@ incident only while it is scarce. Where it is not, it is how that system normall
 import numpy as np
 
 from vobert_model.columns import Array
-from vobert_model.sequences import Sequences
+from vobert_model.kinds.sequences import Sequences
 from vobert_model.training.census import Census
 
 _RARE = 0.006  # of a group's windows

@@ -5,11 +5,11 @@ from typing import cast, get_type_hints
 
 import numpy as np
 
-from vobert_model.calibration import Calibration
 from vobert_model.columns import Array
-from vobert_model.detector import Detector, false_alert_rate
 from vobert_model.errors import VobertError
-from vobert_model.sequences import Sequences
+from vobert_model.kinds.sequences import Sequences
+from vobert_model.scoring.calibration import Calibration
+from vobert_model.scoring.detector import Detector, false_alert_rate
 from vobert_model.settings import DetectionSettings
 from vobert_model.severity import Embed
 from vobert_model.signals import History, Progress, Signal, Signals

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from vobert_model.columns import Coded
-from vobert_model.detector import Detector
-from vobert_model.kinds import Utterance
+from vobert_model.kinds.kind import Utterance
+from vobert_model.scoring.detector import Detector
 from vobert_model.training.survey import Survey
 
 

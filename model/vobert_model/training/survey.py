@@ -8,9 +8,9 @@ import numpy as np
 
 from vobert_model.columns import Array, Table
 from vobert_model.events import NO_TIME, SECOND
-from vobert_model.kinds import Utterance, utterances
+from vobert_model.kinds.kind import Utterance, utterances
+from vobert_model.kinds.sequences import Sequences, group_names, scattered
 from vobert_model.recipe import USUAL, Recipe
-from vobert_model.sequences import Sequences, group_names, scattered
 from vobert_model.settings import WindowSettings
 from vobert_model.templates import Miner
 from vobert_model.windows import Windows

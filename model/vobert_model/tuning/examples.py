@@ -9,10 +9,10 @@ import numpy as np
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.findings import owner
 from vobert_model.columns import Array, Coded
-from vobert_model.kinds import Kind, utterances
-from vobert_model.lexicon import Lexicon
-from vobert_model.scoring import DetectorScorer
-from vobert_model.tuning.head import Example, accusable, doubt
+from vobert_model.kinds.kind import Kind, utterances
+from vobert_model.kinds.lexicon import Lexicon
+from vobert_model.scoring.head import Example, accusable, doubt
+from vobert_model.scoring.scorer import DetectorScorer
 from vobert_model.windows import Windows
 
 MAX_BAD_LINES = 1_000_000

@@ -7,7 +7,7 @@ from rich.console import Console, Group
 from rich.padding import Padding
 from rich.text import Text
 
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_workers.cli.terminal import print_json_lines, printable
 
 _LINES_SHOWN = 3

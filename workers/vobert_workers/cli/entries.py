@@ -33,8 +33,8 @@ def is_for_workers(args: Namespace) -> bool:
 def open_store(args: Namespace) -> Iterator[Store]:
     config = config_of(args)
     if is_for_workers(args):
-        from vobert_workers.kafka.clients import Cluster  # slow to import
-        from vobert_workers.kafka.feedback import TopicStore
+        from vobert_workers.kafka.bus.clients import Cluster  # slow to import
+        from vobert_workers.kafka.bus.feedback import TopicStore
 
         with Cluster(config.kafka) as cluster:
             yield TopicStore(cluster)

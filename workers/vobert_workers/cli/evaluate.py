@@ -10,7 +10,7 @@ from rich.table import Table
 
 from vobert_model.errors import VobertError
 from vobert_workers.cli.terminal import print_json_lines
-from vobert_workers.pipeline.labels import Labels, read_line_numbers
+from vobert_workers.pipeline.evaluation.labels import Labels, read_line_numbers
 from vobert_workers.pipeline.models import open_model
 
 _HEADINGS = {
@@ -31,7 +31,9 @@ def run(args: Namespace) -> None:
     model, config = open_model(args.model, args.config)
     labels = Labels.read(args.labels)
     bad_lines = read_line_numbers(args.bad_lines) if args.bad_lines else None
-    from vobert_workers.pipeline.evaluate import evaluate  # slow to import, so bad labels are reported first
+    from vobert_workers.pipeline.evaluation.evaluate import (
+        evaluate,  # slow to import, so bad labels are reported first
+    )
 
     rows = evaluate(args.inputs, model, config, labels, bad_lines, args.prevalence)
     (_print_tables if sys.stdout.isatty() else print_json_lines)(rows)

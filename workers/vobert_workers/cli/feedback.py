@@ -9,8 +9,8 @@ import msgspec
 
 from vobert_model.alerting.feedback import Entry, Judged
 from vobert_model.alerting.findings import digest
-from vobert_model.documents import Document
 from vobert_model.errors import VobertError
+from vobert_model.scoring.documents import Document
 from vobert_workers.cli.entries import is_for_workers, list_or_undo, open_store, show, signed
 from vobert_workers.cli.options import config_of
 from vobert_workers.cli.recent import recall
@@ -45,7 +45,7 @@ def _named(args: Namespace) -> list[Judged]:
         return alerts
     known: Iterator[Judged]
     if is_for_workers(args):
-        from vobert_workers.kafka.alert_topic import read_alert_topic  # slow to import
+        from vobert_workers.kafka.bus.alert_topic import read_alert_topic  # slow to import
 
         kafka = config_of(args).kafka
         where = f"in the topic {kafka.alerts_topic}"

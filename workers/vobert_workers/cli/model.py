@@ -11,9 +11,9 @@ from vobert_model.errors import VobertError
 from vobert_workers.cli.options import config_of
 from vobert_workers.cli.terminal import print_json_lines, printable
 from vobert_workers.cli.train import account, progress_bar
-from vobert_workers.kafka.clients import Cluster
-from vobert_workers.kafka.releases import Origin, Releases
-from vobert_workers.kafka.topics import create_topics
+from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.bus.topics import create_topics
+from vobert_workers.kafka.models.releases import Origin, Releases
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.feedback import FolderStore
 
@@ -89,7 +89,7 @@ def _release(cluster: Cluster, config: Config, model: Model, origin: Origin) -> 
 
 def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
     from vobert_model.training import Summary
-    from vobert_workers.kafka.learning import learn_next, renew
+    from vobert_workers.kafka.models.learning import learn_next, renew
 
     if out:
         check_writable(out)

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from vobert_model.alerting.feedback import Judged
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 
 _MAX_BYTES = 8 * 2**20  # in each of two files
 

@@ -18,7 +18,7 @@ from vobert_model.settings import duration
 from vobert_workers.cli.options import config_of
 from vobert_workers.cli.terminal import printable
 from vobert_workers.pipeline.config import Config
-from vobert_workers.pipeline.labels import Labels
+from vobert_workers.pipeline.evaluation.labels import Labels
 
 if TYPE_CHECKING:
     from vobert_model.training import Summary
@@ -44,15 +44,15 @@ def run(args: Namespace) -> None:
     choices: list[str] = []
     with progress_bar() as progress:  # what follows is slow to import, so mistakes are reported first
         if args.auto:
-            from vobert_workers.pipeline.auto import train_auto
+            from vobert_workers.pipeline.training.auto import train_auto
 
             summary, choices = train_auto(args.inputs, out, config, budget, progress, labels)
         elif args.inputs:
-            from vobert_workers.pipeline.train import train
+            from vobert_workers.pipeline.training.train import train
 
             summary = train(args.inputs, out, config, progress, labels)
         else:
-            from vobert_workers.kafka.learning import train_on_topics
+            from vobert_workers.kafka.models.learning import train_on_topics
 
             summary = train_on_topics(out, config, progress, since, until, labels)
     told = [*choices, *account(summary), f"The model is in {out}."]

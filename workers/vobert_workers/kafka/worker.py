@@ -12,18 +12,19 @@ from aiokafka.errors import KafkaError
 
 from vobert_model.directory import Model
 from vobert_model.errors import VobertError
-from vobert_workers.kafka.alert import Alert
-from vobert_workers.kafka.clients import Cluster, explain
-from vobert_workers.kafka.forward import forward_roles
-from vobert_workers.kafka.health import Watchdog, serving, tame_logs
-from vobert_workers.kafka.parse import Parse
-from vobert_workers.kafka.renewal import Renewal
-from vobert_workers.kafka.role import Partition, Role
-from vobert_workers.kafka.runner import Runner
-from vobert_workers.kafka.supply import BusSupply, FolderSupply
-from vobert_workers.kafka.topics import create_topics
-from vobert_workers.kafka.trainer import Job
-from vobert_workers.kafka.window import Window
+from vobert_workers.kafka.bus.clients import Cluster, explain
+from vobert_workers.kafka.bus.records import Partition
+from vobert_workers.kafka.bus.topics import create_topics
+from vobert_workers.kafka.models.renewal import Renewal
+from vobert_workers.kafka.models.supply import BusSupply, FolderSupply
+from vobert_workers.kafka.models.trainer import Job
+from vobert_workers.kafka.roles.alert import Alert
+from vobert_workers.kafka.roles.forward import forward_roles
+from vobert_workers.kafka.roles.parse import Parse
+from vobert_workers.kafka.roles.window import Window
+from vobert_workers.kafka.runtime.health import Watchdog, serving, tame_logs
+from vobert_workers.kafka.runtime.role import Role
+from vobert_workers.kafka.runtime.runner import Runner
 from vobert_workers.pipeline.config import Config
 
 log = structlog.get_logger()
@@ -76,7 +77,7 @@ def _roles(name: str, model: Model, config: Config, cluster: Cluster) -> list[Ro
     if name in ("window", "all"):
         roles.append(Window(config))
     if name in ("score", "all"):
-        from vobert_workers.kafka.score import Score  # imports torch
+        from vobert_workers.kafka.roles.score import Score  # imports torch
 
         roles.append(Score(config, model))
     if name in ("alert", "all"):

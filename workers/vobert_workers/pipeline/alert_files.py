@@ -8,8 +8,8 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 import msgspec
 from msgspec import Meta
 
-from vobert_model.documents import Document
 from vobert_model.errors import VobertError
+from vobert_model.scoring.documents import Document
 from vobert_workers.pipeline.files import read_records
 
 _Time = Annotated[datetime, Meta(tz=True)]

@@ -13,8 +13,8 @@ from vobert_model.alerting.early import Scout, conclusive
 from vobert_model.alerting.stage import Alerter
 from vobert_model.alerting.watchers import Knowledge
 from vobert_model.directory import Model
-from vobert_model.documents import Document
 from vobert_model.lines import Lines
+from vobert_model.scoring.documents import Document
 from vobert_model.windows import ArrivalClock, Windower, Windows
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.feedback import FolderStore

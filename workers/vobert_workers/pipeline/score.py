@@ -6,8 +6,8 @@ import torch
 
 from vobert_model.columns import Coded
 from vobert_model.directory import Model
-from vobert_model.documents import Document, describe
-from vobert_model.scoring import Scorer
+from vobert_model.scoring.documents import Document, describe
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import Config
 

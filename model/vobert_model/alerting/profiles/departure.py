@@ -8,7 +8,7 @@ from vobert_model.alerting.findings import cause, finding
 from vobert_model.alerting.history import PERIOD
 from vobert_model.alerting.profiles.acts import name_of, short, weight
 from vobert_model.alerting.profiles.evidence import Evidence
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 
 _MAX_ACTIONS, _MAX_NAMED = 10, 3
 

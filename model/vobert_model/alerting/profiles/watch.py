@@ -19,7 +19,7 @@ from vobert_model.alerting.profiles.evidence import Evidence
 from vobert_model.alerting.profiles.habits import Habits
 from vobert_model.alerting.timeline import replay
 from vobert_model.alerting.watcher import Stretch
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 
 SHARE = 0.1

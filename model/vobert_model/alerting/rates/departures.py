@@ -11,7 +11,7 @@ from vobert_model.alerting.findings import STREAM, cause, finding
 from vobert_model.alerting.history import PERIOD
 from vobert_model.alerting.rates.series import Of, Series
 from vobert_model.columns import Array
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 
 _MOST = 0.7  # of a change: a part that has this much of it is what changed
 _MAX_CAUSES = 10

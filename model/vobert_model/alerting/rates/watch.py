@@ -14,7 +14,7 @@ from vobert_model.alerting.rates.series import MAX_SERIES, PER_DAY, PER_HOUR, WE
 from vobert_model.alerting.timeline import replay
 from vobert_model.alerting.watcher import Stretch
 from vobert_model.columns import Array
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 
 SHARE = 0.1

@@ -17,8 +17,8 @@ from vobert_workers.cli.alerts import print_alerts
 from vobert_workers.cli.demo import shop
 from vobert_workers.cli.demo.reckoning import reckoning
 from vobert_workers.cli.train import account, progress_bar
-from vobert_workers.kafka.alert_topic import read_alert_topic
-from vobert_workers.kafka.embedded import EmbeddedBroker
+from vobert_workers.kafka.bus.alert_topic import read_alert_topic
+from vobert_workers.kafka.bus.embedded import EmbeddedBroker
 from vobert_workers.pipeline.config import Config, load_config
 from vobert_workers.pipeline.deployment import MetricsSettings
 
@@ -56,7 +56,7 @@ def run(_: Namespace) -> None:
 
 
 def _train(history: list[shop.Record], log: Path, config: Config) -> Model:
-    from vobert_workers.pipeline.train import train
+    from vobert_workers.pipeline.training.train import train
 
     log.write_bytes(msgspec.json.Encoder().encode_lines(history))
     with progress_bar() as progress:

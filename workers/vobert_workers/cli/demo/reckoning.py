@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from vobert_model.documents import Document
+from vobert_model.scoring.documents import Document
 from vobert_workers.cli.demo.shop import INCIDENTS, RELEASE_AT, RELEASED, Incident
 
 

@@ -11,10 +11,10 @@ from vobert_plugins.sinks import Courier, open_sinks
 from vobert_workers.cli.arguments import ROLES
 from vobert_workers.cli.doctor.finding import Finding, guarded
 from vobert_workers.cli.doctor.records import judge_sample
-from vobert_workers.kafka.clients import Cluster
-from vobert_workers.kafka.releases import Releases
-from vobert_workers.kafka.sampling import lacking_rights, may_create, sample
-from vobert_workers.kafka.topics import input_topics, missing_topics, plans
+from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.bus.sampling import lacking_rights, may_create, sample
+from vobert_workers.kafka.bus.topics import input_topics, missing_topics, plans
+from vobert_workers.kafka.models.releases import Releases
 from vobert_workers.pipeline.config import Config
 
 _SAMPLED_TOPICS = 10
@@ -36,7 +36,7 @@ class Doctor:
     def _check_model(self, cluster: Cluster | None) -> Iterator[Finding]:
         """The model that workers would take: from the bus, or else from its folder."""
         from vobert_model.network.encoder import Encoder, fetch  # these import torch
-        from vobert_model.scoring import Scorer
+        from vobert_model.scoring.scorer import Scorer
 
         model = Releases(cluster).working() if cluster else Model(Path(self._config.model.path)).held()
         if not model:

@@ -7,8 +7,8 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from vobert_model.documents import Document
 from vobert_model.errors import VobertError
+from vobert_model.scoring.documents import Document
 from vobert_workers.cli.terminal import printable
 
 MAX_BYTES = 300_000_000  # of data in a page; a browser's longest string is not twice that

@@ -1,0 +1,1 @@
+"""Lines that training never saw: rewordings, harmless additions and new failures."""

@@ -1,0 +1,1 @@
+"""From windows to verdicts. Start at `scorer`."""

@@ -1,0 +1,1 @@
+"""Talking to the brokers outside any role: topics, one-off reads and shared state."""

@@ -1,0 +1,1 @@
+"""How workers come by their model, and keep it current. Start at `supply`."""

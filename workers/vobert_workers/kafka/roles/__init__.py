@@ -1,0 +1,1 @@
+"""Each stage of the pipeline as a role, between its topics."""

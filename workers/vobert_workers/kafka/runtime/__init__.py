@@ -1,0 +1,1 @@
+"""What every role runs on: fetching, sending, checkpoints and health. Start at `runner`."""

@@ -1,0 +1,1 @@
+"""Training from files, and retraining from a sample of the stream."""
