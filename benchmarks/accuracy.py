@@ -97,7 +97,7 @@ def grouping(folder, _workshop, _saved):
     )
 
 
-def remembering(path):
+def kept_in(path):
     """A function that gives the figures of some name from the file `path`, or computes and adds them."""
 
     def saved(name, compute):
@@ -123,4 +123,4 @@ if __name__ == "__main__":
     configure_logging()
     workshop = common.Workshop.at(args.work)
     for part in args.only:
-        PARTS[part](args.packs, workshop, remembering(args.baselines))
+        PARTS[part](args.packs, workshop, kept_in(args.baselines))

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR, MINUTE, Counts, Tallier
+from vobert_model.alerting.counts import Counts, Tallier
 from vobert_model.alerting.history import PERIOD, History
 from vobert_model.alerting.stage import Alerter
 from vobert_model.alerting.watchers import Knowledge, fit_watchers
 from vobert_model.columns import Coded
-from vobert_model.events import SECOND
+from vobert_model.events import HOUR, MINUTE, SECOND
 from vobert_model.lines import Lines
 from vobert_model.settings import DetectionSettings
 from vobert_model.templates import Catalog

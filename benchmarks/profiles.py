@@ -19,11 +19,11 @@ from packs import plain
 sys.path.append(str(Path(__file__).parents[1]))
 
 from tests.profiles.offices import Office, at, word, write
-from vobert_model.alerting.counts import HOUR
 from vobert_model.alerting.findings import span_of
 from vobert_model.alerting.history import PERIOD, History
 from vobert_model.alerting.profiles import Profiles
 from vobert_model.alerting.timeline import replay
+from vobert_model.events import HOUR
 from vobert_model.settings import DetectionSettings
 from vobert_workers.cli.terminal import configure_logging
 from vobert_workers.pipeline.evaluation.labels import Labels

@@ -11,14 +11,14 @@ from pathlib import Path
 import common
 import logcraft
 import numpy as np
-from accuracy import remembering
+from accuracy import kept_in
 from packs import PACKS, plain
 
+from vobert_model.kinds.embedding import remembering
 from vobert_model.network.encoder import Encoder, fetch
-from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.selection.search import CHANGES, changes, wins
-from vobert_model.selection.trials import Candidate, Remembering, Result, Trials, matched
-from vobert_model.settings import duration
+from vobert_model.selection.trials import Candidate, Result, Trials
 from vobert_model.templates import Catalog
 from vobert_model.windows import Windows
 from vobert_workers.cli.terminal import configure_logging
@@ -39,10 +39,7 @@ def masked(log, config):
 
 
 def f1(windows, flagged, labels, window, prevalence):
-    first, span = windows.lines[windows.starts[flagged]], duration(window.span, "span")
-    units = [
-        labels.unit(*each, span) for each in zip(first.entity.tolist(), first.time.tolist(), strict=True)
-    ]
+    units = labels.units(windows[flagged], window)
     hit, share = np.isin(np.arange(len(labels.bad)), units), prevalence or labels.bad.mean()
     found, false = share * hit[labels.bad].mean(), (1 - share) * hit[~labels.bad].mean()
     return float(2 * found / (found + share + false))
@@ -62,8 +59,8 @@ def measure(pack, folder, workshop, embed):
         candidate = Candidate(config.window).changed(**change)
         result = trials.run(candidate, unwatched)
         catalog, detector = whole.model(candidate, whole.cut(candidate.window), unwatched)
-        windows = matched(later.cut(candidate.window), catalog)
-        flagged = DetectorScorer(detector, candidate.window, config.detection, embed).score(windows).anomalous
+        windows = later.cut(candidate.window).with_templates(catalog.template_of)
+        flagged = Scorer(detector, candidate.window, config.detection, embed).score(windows).anomalous
         rows[name] = {
             "trial": asdict(result),
             "f1": f1(windows, flagged, labels, config.window, pack.prevalence),
@@ -141,8 +138,8 @@ def main():
         for site in sorted((args.packs / "alerts").iterdir())
     ]
     packs = [pack for pack in PACKS if pack.name in MAIN] + sites
-    workshop, saved = common.Workshop.at(None), remembering(args.saved)
-    embed = Remembering(Encoder(fetch(load_config().model.encoder)).embed)
+    workshop, saved = common.Workshop.at(None), kept_in(args.saved)
+    embed = remembering(Encoder(fetch(load_config().model.encoder)).embed, 100_000)
     report(
         {
             pack: saved(pack.name, lambda pack=pack: measure(pack, args.packs, workshop, embed))

@@ -18,12 +18,12 @@ from trainable import Trainable
 
 from vobert_model.alerting.feedback import Entry, Feedback, Judged
 from vobert_model.alerting.incidents import Incidents
+from vobert_model.kinds.embedding import remembering
 from vobert_model.network.encoder import Encoder
 from vobert_model.scoring.detector import Detector
 from vobert_model.scoring.documents import describe
-from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.scoring.tuner import Tuner
-from vobert_model.settings import duration
 from vobert_model.tuning.examples import Labelled, of_verdicts
 from vobert_model.tuning.fitting import Problem, fit_head
 from vobert_model.windows import Windows
@@ -51,16 +51,14 @@ class Study:
     def __init__(self, pack, folder, workshop, cut):
         model, config = pack.open(folder, workshop)
         self.labels, self.detector = Labels.read(folder / pack.labels), model.part("detector", Detector)
-        self.encoder, self.embed = model.encoder, remembered(Encoder(model.encoder).embed)
+        self.encoder, self.embed = model.encoder, remembering(Encoder(model.encoder).embed, 100_000)
         self.threshold = self.detector.thresholds(config.detection)["novelty"]
-        self.scorer = DetectorScorer(self.detector, config.window, config.detection, self.embed)
+        self.scorer = Scorer(self.detector, config.window, config.detection, self.embed)
 
         windows = Windows.concat(
             list(windows_of([folder / pack.test], Parser(config, model.catalog), config))
         )
-        first, span = windows.lines[windows.starts], duration(config.window.span, "span")
-        keys = zip(first.entity.tolist(), first.time.tolist(), strict=True)
-        units = np.array([self.labels.unit(*key, span) for key in keys])
+        first, units = windows.lines[windows.starts], self.labels.units(windows, config.window)
         order = np.lexsort((first.offset, first.time))
         early, late = (part[units[part] >= 0] for part in np.split(order, [round(cut * len(order))]))
         late = late[~np.isin(units[late], units[early])]
@@ -109,17 +107,6 @@ class Study:
         return Lesson(rows, list(of_verdicts(verdicts, str)), verdicts)
 
 
-def remembered(embed):
-    seen = {}
-
-    def lookup(templates):
-        new = [template for template in dict.fromkeys(templates) if template not in seen]
-        seen.update(zip(new, embed(new), strict=True))
-        return np.array([seen[template] for template in templates]) if templates else embed([])
-
-    return lookup
-
-
 def no_labels(study, _lesson):
     return study.untuned.anomalous
 
@@ -152,7 +139,7 @@ def whole_network(study, lesson, pretrained=True):
 
 @cache
 def untrained(folder):
-    return remembered(Trainable(folder, pretrained=False).embed)
+    return remembering(Trainable(folder, pretrained=False).embed, 100_000)
 
 
 def no_detector(study, lesson):

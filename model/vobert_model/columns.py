@@ -77,6 +77,11 @@ class Coded:
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         return Coded(renumbered[self.codes], [self.values[code] for code in np.flatnonzero(used).tolist()])
 
+    def map(self, function: Callable[[str], str]) -> "Coded":
+        """The column with `function` of every row, called once for each distinct value."""
+        used = self.compact()
+        return Coded.merging(used.codes, list(map(function, used.values)))
+
     def lookup(self, function: Callable[[str], Any], dtype: DTypeLike) -> Array:
         """`function` of every row, called once for each distinct value."""
         used = self.compact()

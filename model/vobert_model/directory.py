@@ -109,6 +109,9 @@ class Model:
         templates, windows = self.part("examples", tuple[list[str], list[list[int]]])
         return [[templates[number] for number in window] for window in windows]
 
+    def has(self, name: str) -> bool:
+        return name in self._parts
+
     def part(self, name: str, kind: type[T]) -> T:
         try:
             arrays = None

@@ -8,6 +8,10 @@ from vobert_model.columns import Array, Coded, Table
 SECOND = 1_000_000
 """All times are microseconds since the epoch, and all durations microseconds."""
 
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
 NO_TIME = 0
 """The time of an event that states none."""
 

@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Meta
 
 from vobert_model.errors import VobertError
-from vobert_model.events import SECOND
+from vobert_model.events import DAY, HOUR, MINUTE, SECOND
 
 MAX_WINDOW_LINES = 10_000
 """A window of any kind is cut at this many lines."""
 
-_UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86_400 * SECOND}
+_UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,11 +3,12 @@
 import msgpack
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR, MINUTE, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.history import History
 from vobert_model.alerting.stage import Alerter
 from vobert_model.alerting.watchers import Knowledge, fit_watchers
 from vobert_model.columns import Coded
+from vobert_model.events import HOUR, MINUTE
 from vobert_model.scoring.documents import iso
 from vobert_model.settings import DetectionSettings
 from vobert_model.templates import Catalog, key_of

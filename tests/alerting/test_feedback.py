@@ -10,8 +10,8 @@ import pytest
 
 from tests import samples
 from tests.alerting.streams import MONDAY, alerter, finding
-from vobert_model.alerting.counts import HOUR
 from vobert_model.alerting.feedback import Entry, Feedback, Judged, confirmed_in
+from vobert_model.events import HOUR
 from vobert_model.templates import Catalog, key_of
 from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config

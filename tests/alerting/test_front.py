@@ -3,8 +3,9 @@
 import pytest
 
 from tests.alerting.streams import MONDAY
-from vobert_model.alerting.counts import DAY, HOUR, MINUTE, NO_COUNTS, Tally
+from vobert_model.alerting.counts import NO_COUNTS, Tally
 from vobert_model.alerting.front import Front
+from vobert_model.events import DAY, HOUR, MINUTE
 
 
 def front_after(*tallies, partitions=3):

@@ -6,7 +6,8 @@ import pytest
 
 from tests.alerting.streams import MONDAY, alerter, counts, finding, learn, restarted
 from vobert_model.alerting import memory
-from vobert_model.alerting.counts import HOUR
+from vobert_model.events import HOUR
+from vobert_model.owners import is_pod
 
 
 def told(findings, stage=None):
@@ -130,3 +131,16 @@ def test_restarts_and_replays_change_no_alert_and_memory_is_bounded(monkeypatch)
         stage = restarted(stage)
         assert stage.process(batch, 0) == []
     assert max(map(len, [*stage.save()["incidents"], stage.save()["seen"]])) == 100
+
+
+@pytest.mark.parametrize(
+    "host",
+    ["web-7d9f8b6c5-x2k4b", "web-7d9f8b6c5-24567", "backup-29011740-kx7zp", "agent-x2k4b", "4f2a9c81d07e"],
+)
+def test_a_generated_name_is_a_pod(host):
+    assert is_pod(host)
+
+
+@pytest.mark.parametrize("host", ["web-00001", "web-24567", "db-mstr1", "node20240101", "db-prod01-east1"])
+def test_a_machine_with_a_number_is_no_pod(host):
+    assert not is_pod(host)

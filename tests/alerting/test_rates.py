@@ -7,8 +7,9 @@ import pytest
 
 from tests.alerting.streams import MONDAY, alerter, counts, learn, restarted, watch
 from vobert_model.alerting import history
-from vobert_model.alerting.counts import HOUR, MINUTE, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.rates import series
+from vobert_model.events import HOUR, MINUTE
 
 POD = "api-7d9f8b6c5-x2k4p"
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from tests import samples
-from vobert_model.alerting.counts import HOUR
 from vobert_model.alerting.feedback import FORMAT, Cause, Entry, Judged
 from vobert_model.directory import Model
 from vobert_model.errors import VobertError
+from vobert_model.events import HOUR
 from vobert_model.settings import WindowSettings
 from vobert_model.templates import Catalog
 from vobert_model.training import Summary

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR, MINUTE, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.columns import Coded
+from vobert_model.events import HOUR, MINUTE
 from vobert_model.scoring.documents import iso
 
 MONDAY = 1_772_409_600 * 10**6

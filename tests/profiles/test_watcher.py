@@ -8,11 +8,12 @@ import pytest
 
 from tests.alerting import streams
 from tests.profiles.offices import Office, at, on_hosts, word
-from vobert_model.alerting.counts import HOUR, MINUTE, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.feedback import Entry, Judged
 from vobert_model.alerting.findings import span_of
 from vobert_model.alerting.profiles import evidence, hours
 from vobert_model.columns import Coded
+from vobert_model.events import HOUR, MINUTE
 
 OFFICE = Office(accounts=60, roles=4, days=0.5)
 CHANGE = [(0, 13, 1)]

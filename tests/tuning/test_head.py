@@ -13,7 +13,7 @@ from vobert_model.alerting.feedback import FORMAT, Cause, Entry, Judged
 from vobert_model.network.encoder import Encoder
 from vobert_model.scoring import tuner
 from vobert_model.scoring.detector import Detector
-from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.tuning import fitting
 from vobert_model.tuning.examples import of_verdicts
 from vobert_model.tuning.fitting import fit_head
@@ -48,7 +48,7 @@ def judged(parts, tmp_path):
         windows = Windows.concat(list(windows_of([log], Parser(config, model.catalog), config)))
         examples = list(of_verdicts(verdicts, str))
         head = fit_head([], examples, detector.lexicon, embed) if examples else None
-        scorer = DetectorScorer(replace(detector, head=head), config.window, config.detection, embed)
+        scorer = Scorer(replace(detector, head=head), config.window, config.detection, embed)
         return scorer.score(windows)
 
     return run

@@ -66,9 +66,8 @@ def test_anomalous_windows_are_not_learned(labelled):
 def test_retraining_keeps_what_the_labels_taught(labelled):
     model, config = open_model(labelled)
     detector = model.part("detector", Detector)
-    parts = {"detector": detector, "catalog": model.catalog.dump()}
     embed = Encoder(model.encoder).embed
-    head = Tutor(config, []).tune(parts, embed, detector.head).head
+    head = Tutor(config, []).tune(detector, model.catalog, embed, detector.head).head
     assert (head.anchors, head.weights.tolist()) == (detector.head.anchors, detector.head.weights.tolist())
 
 

@@ -6,12 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from vobert_model.columns import Array, Coded, Table
-from vobert_model.events import NO_TIME, SECOND
+from vobert_model.events import MINUTE, NO_TIME, SECOND
 from vobert_model.lines import Lines
-
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 
 _EVERY = 10 * SECOND  # of arrival time, between tallies
 _LATE = 5 * MINUTE

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vobert_model.alerting.counts import MINUTE
-from vobert_model.events import SECOND
+from vobert_model.events import MINUTE, SECOND
 from vobert_model.kinds.kind import Utterance, utterances
 from vobert_model.lines import Lines
 from vobert_model.scoring.documents import Document

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.findings import digest, place_of, span_of
 from vobert_model.alerting.memory import Memory
+from vobert_model.events import DAY
 from vobert_model.scoring.documents import Document
 
 LEARNING = DAY

@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 
 from vobert_model.alerting.excuses import is_side_effect
-from vobert_model.alerting.findings import microseconds, owner, place_of, span_of
+from vobert_model.alerting.findings import microseconds, place_of, span_of
 from vobert_model.columns import Array
 from vobert_model.events import NO_TIME
+from vobert_model.owners import owner
 from vobert_model.scoring.documents import Document
 from vobert_model.templates import key_of
 from vobert_model.windows import Windows

@@ -3,7 +3,8 @@
 from statistics import median_low
 from typing import Any
 
-from vobert_model.alerting.counts import HOUR, Tally
+from vobert_model.alerting.counts import Tally
+from vobert_model.events import HOUR
 from vobert_model.windows.cutting import GRACE
 
 _MAX_AHEAD = 15 * HOUR  # of arrival time, which a clock in the wrong zone can be

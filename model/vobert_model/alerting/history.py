@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, MINUTE, NO_COUNTS, Counts
+from vobert_model.alerting.counts import NO_COUNTS, Counts
 from vobert_model.columns import Array, Coded, objects
+from vobert_model.events import DAY, MINUTE
 
 PERIOD = 5 * MINUTE
 """Counts are judged and learned this much at a time."""
@@ -61,9 +62,7 @@ class History:
             return counts
         late = counts.minute[np.searchsorted(np.cumsum(counts.count), 0.99 * counts.count.sum())]
         counts = counts[(counts.minute > late - _KEPT) & (counts.minute < late + DAY)]
-        masked = counts.template.compact()
-        templates = Coded.of([text and template_of(text) for text in masked.values])
-        return replace(counts, template=templates[masked.codes]).merged()
+        return replace(counts, template=counts.template.map(lambda text: text and template_of(text))).merged()
 
 
 def _compact(counts: Counts) -> Counts:

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
-from vobert_model.alerting.counts import DAY, HOUR, MINUTE
-from vobert_model.alerting.findings import digest, is_pod, owner, place_of, span_of
+from vobert_model.alerting.findings import digest, place_of, span_of
 from vobert_model.alerting.memory import Memory
-from vobert_model.scoring.documents import Document
+from vobert_model.events import DAY, HOUR, MINUTE
+from vobert_model.owners import is_pod, owner
+from vobert_model.scoring.documents import Document, headline
 
 QUIET = DAY
 """So long without a repeat, and a cause that returns is a new incident."""
@@ -38,11 +39,8 @@ class _Incident(msgspec.Struct, array_like=True):
     def add(self, finding: Document) -> None:
         entity, (start, end) = finding["vobert"]["entity"][:200], span_of(finding)
         if not finding["vobert"].get("early"):  # or its window is still to come
-            self.count, self.run, self.last = (
-                self.count + 1,
-                1 + self.run * (start <= self.last + AT_ONCE),
-                end,
-            )
+            self.run = 1 + self.run * (start <= self.last + AT_ONCE)
+            self.count, self.last = self.count + 1, end
         if len(self.entities) < _MAX_ENTITIES and entity not in self.entities:
             self.entities.append(entity)
 
@@ -107,10 +105,8 @@ class Incidents:
         return msgspec.to_builtins([dict(self._incidents), dict(self._causes), self._bursts])
 
     def restore(self, state: Any) -> None:
-        self._incidents, self._causes = (
-            Memory(msgspec.convert(state[0], dict[str, _Incident])),
-            Memory(state[1]),
-        )
+        self._incidents = Memory(msgspec.convert(state[0], dict[str, _Incident]))
+        self._causes = Memory(state[1])
         self._bursts = msgspec.convert(state[2], dict[str, _Burst])
 
     def _assign(self, finding: Document, causes: Sequence[Document]) -> list[Document]:
@@ -151,7 +147,7 @@ class Incidents:
 def _led_by(finding: Document, cause: Document, causes: list[Document]) -> Document:
     details = finding["vobert"]
     return finding | {
-        "message": ": ".join(filter(None, (details["entity"], cause["reason"]))),
+        "message": headline(details["entity"], cause["reason"]),
         "event": finding["event"] | {"reason": cause["reason"]},
         "vobert": details | {"causes": sorted(causes, key=cause.__ne__)},
     }

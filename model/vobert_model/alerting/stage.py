@@ -23,7 +23,9 @@ class Alerter:
     def __init__(self, knowledge: Knowledge, settings: DetectionSettings) -> None:
         self.withheld: Counter[str] = Counter()  # findings that brought no alert, by reason
         self._knowledge = knowledge
-        self._watchers = {name: kind(knowledge.learned[name], settings) for name, kind in WATCHERS.items()}
+        self._watchers = {
+            name: WATCHERS[name](learned, settings) for name, learned in knowledge.learned.items()
+        }
         self._timeline, self._incidents = Timeline(), Incidents()
         self._excuses = Excuses(knowledge.services, knowledge.routine)
         self._feedback = Feedback()

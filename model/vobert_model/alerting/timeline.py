@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, HOUR, MINUTE, NO_COUNTS, Counts
+from vobert_model.alerting.counts import NO_COUNTS, Counts
 from vobert_model.alerting.history import MAX_ROWS, PERIOD, History
 from vobert_model.alerting.watcher import Stretch
+from vobert_model.events import DAY, HOUR, MINUTE
 
 _SLACK = MINUTE  # for which a period waits for lines that are on their way
 _MAX_PENDING = 600_000  # rows

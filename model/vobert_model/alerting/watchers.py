@@ -31,9 +31,9 @@ class Knowledge:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        return cls(
-            model.id, model.catalog, {name: model.part(name, kind.learned) for name, kind in WATCHERS.items()}
-        )
+        """A model has the watchers that there were when it was trained."""
+        kinds = {name: kind.learned for name, kind in WATCHERS.items() if model.has(name)}
+        return cls(model.id, model.catalog, {name: model.part(name, kind) for name, kind in kinds.items()})
 
     @property
     def services(self) -> set[str]:

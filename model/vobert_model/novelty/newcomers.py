@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from vobert_model.kinds.embedding import Embed, forget_oldest
 from vobert_model.kinds.kind import Utterance
 from vobert_model.kinds.lexicon import Lexicon
 from vobert_model.novelty.strangers import Stranger, meet, routinely_fails
-from vobert_model.severity import Critic, Embed, Wording, declares_failure, severity
+from vobert_model.severity import Critic, Wording, declares_failure, severity
 
 BURST = 3000
 """New kinds of line that are read at once. Beyond those, one is read for every `LINES_PER_READ` lines."""
@@ -17,7 +17,7 @@ LINES_PER_READ = 500
 UNREAD = Stranger(severity=6.0)
 """A new line that a flood of others left no time for. The flood is the alert."""
 
-_REMEMBERED = 20_000
+REMEMBERED = 20_000
 
 
 T = TypeVar("T")
@@ -37,17 +37,12 @@ class Allowance:
         return taken
 
 
-def forget_oldest(readings: dict[Any, Any]) -> None:
-    for line in list(islice(readings, max(0, len(readings) - _REMEMBERED))):
-        del readings[line]
-
-
 class Newcomers:
     """Reads each new kind of line once, and remembers it."""
 
     def __init__(self, lexicon: Lexicon, wording: Wording, embed: Embed) -> None:
         self._lexicon, self._critic, self._embed = lexicon, Critic(wording, embed), embed
-        self._routinely_fails = lru_cache(_REMEMBERED)(partial(routinely_fails, lexicon))
+        self._routinely_fails = lru_cache(REMEMBERED)(partial(routinely_fails, lexicon))
         self._met: dict[Utterance, Stranger] = {}
         self._allowance = Allowance()
 
@@ -64,7 +59,7 @@ class Newcomers:
         # Under a flood, the lines that say that they are errors come first.
         self._read(self._allowance.take(sorted(unmet, key=lambda line: -line.kind.level), among))
         met = [self._met.get(line, UNREAD) for line in lines]
-        forget_oldest(self._met)
+        forget_oldest(self._met, REMEMBERED)
         return met
 
     def _read(self, lines: Sequence[Utterance]) -> None:

@@ -1,6 +1,7 @@
 """Verdicts as the documents that vobert publishes, in Elastic Common Schema."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,46 +29,49 @@ def describe(windows: Windows, verdicts: Verdicts, model_id: str, everything: bo
     columns = zip(
         chosen.tolist(),
         shown.ids(),
-        zip(first.entity.tolist(), first.host.tolist(), first.service.tolist(), strict=True),
+        zip(first.entity.tolist(), first.service.tolist(), first.host.tolist(), strict=True),
         zip(iso(first.time), iso(shown.lines.time[shown.starts + shown.lengths - 1]), strict=True),
         zip(shown.lengths.tolist(), shown.partial.tolist(), verdicts.risk[chosen].tolist(), strict=True),
         tails,
         strict=True,
     )
     now, documents = iso(np.array([time.time_ns() // 1000]))[0], []
-    for index, event_id, (entity, host, service), (start, end), (length, partial, risk), signals in columns:
-        causes = list(map(_cause, dict.fromkeys(verdicts.causes.get(index, ()))))[:_MAX_CAUSES]
-        reason = causes[0]["reason"] if causes else "nothing unusual"
-        event = {
-            "kind": "alert" if causes else "event",
-            "category": ["host"],
-            "type": ["info"],
-            "id": event_id,
+    for index, event_id, (entity, *place), span, (length, partial, risk), signals in columns:
+        causes = list(map(cause_of, dict.fromkeys(verdicts.causes.get(index, ()))))[:_MAX_CAUSES]
+        details = {
+            "entity": entity,
+            "anomalous": bool(causes),
+            "line_count": length,
+            "partial": partial,
+            "model": model_id,
+            "signals": dict(zip(verdicts.tails, signals, strict=True)),
+            "causes": causes,
+            "lines": _blamed(windows, index, verdicts.blame) if causes else [],
         }
-        document = {
-            "@timestamp": end or now,
-            "message": f"{entity}: {reason}" if entity else reason,
-            "ecs": _ECS,
-            "event": event
-            | ({"start": start, "end": end} if start else {})
-            | {"risk_score_norm": risk, "reason": reason},
-            "vobert": {
-                "entity": entity,
-                "anomalous": bool(causes),
-                "line_count": length,
-                "partial": partial,
-                "model": model_id,
-                "signals": dict(zip(verdicts.tails, signals, strict=True)),
-                "causes": causes,
-                "lines": _blamed(windows, index, verdicts.blame) if causes else [],
-            },
-        }
-        if host:
-            document["host"] = {"name": host}
-        if service:
-            document["service"] = {"name": service}
-        documents.append(document)
+        documents.append(document(event_id, place, span, risk, details, now))
     return documents
+
+
+def document(
+    event_id: str, place: Sequence[str], span: Sequence[str], risk: int, details: Document, now: str = ""
+) -> Document:
+    """`place` is a service and a host, and `span` two `iso` times. Any of them may be empty."""
+    (service, host), (start, end), causes = place, span, details["causes"]
+    reason = causes[0]["reason"] if causes else "nothing unusual"
+    event = {"kind": "alert" if causes else "event", "category": ["host"], "type": ["info"], "id": event_id}
+    times = {"start": start, "end": end} if start else {}
+    made = {
+        "@timestamp": end or now,
+        "message": headline(details["entity"], reason),
+        "ecs": _ECS,
+        "event": {**event, **times, "risk_score_norm": risk, "reason": reason},
+        "vobert": details,
+    }
+    return made | {field: {"name": name} for field, name in (("host", host), ("service", service)) if name}
+
+
+def headline(entity: str, reason: str) -> str:
+    return f"{entity}: {reason}" if entity else reason
 
 
 def iso(times: Array) -> list[str]:
@@ -79,7 +83,7 @@ def iso(times: Array) -> list[str]:
     ]
 
 
-def _cause(cause: Cause) -> Document:
+def cause_of(cause: Cause) -> Document:
     return {
         "key": key_of(cause.template),
         "template": cause.template[:_MAX_REASON],

@@ -49,10 +49,8 @@ class Panel:
         for name, signal in self._signals.items():
             if len(chosen := np.flatnonzero(flagged[name])):
                 read = _read(sequences, chosen, news)
-                rows, findings = (
-                    np.split(read.rows, read.starts[1:]),
-                    signal.explain(read, self._detector.lexicon),
-                )
+                rows = np.split(read.rows, read.starts[1:])
+                findings = signal.explain(read, self._detector.lexicon)
                 yield from ((name, *each) for each in zip(chosen.tolist(), rows, findings, strict=True))
 
     def _margin(self, tails: Array) -> Array:

@@ -1,15 +1,17 @@
 """Scoring a batch of windows. Each verdict depends on its window and the model alone."""
 
 from functools import cache
+from typing import Self
 
 import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.directory import Model
+from vobert_model.kinds.embedding import Embed, remembering
 from vobert_model.kinds.kind import utterances
 from vobert_model.kinds.sequences import Sequences, group_names, scattered
 from vobert_model.network.encoder import Encoder
-from vobert_model.novelty.newcomers import UNREAD, Newcomers
+from vobert_model.novelty.newcomers import BURST, UNREAD, Newcomers
 from vobert_model.novelty.signal import Novelty, weigh
 from vobert_model.novelty.strangers import Stranger
 from vobert_model.scoring.detector import Detector
@@ -17,13 +19,10 @@ from vobert_model.scoring.panel import Panel
 from vobert_model.scoring.tuner import Tuner
 from vobert_model.scoring.verdicts import Cause, Verdicts, risk
 from vobert_model.settings import DetectionSettings, WindowSettings
-from vobert_model.severity import Embed
 from vobert_model.windows import Windows
 
 
-class DetectorScorer:
-    """Scores with a detector that need not be in a model directory."""
-
+class Scorer:
     def __init__(
         self, detector: Detector, window: WindowSettings, settings: DetectionSettings, embed: Embed
     ) -> None:
@@ -31,8 +30,17 @@ class DetectorScorer:
         self._thresholds = detector.thresholds(settings)
         self._groups = {name: index for index, name in enumerate(detector.groups)}
         self._panel = Panel(detector, self._thresholds)
+        if detector.head:  # the tuner asks for the same new lines
+            embed = remembering(embed, 2 * BURST)
         self._newcomers = Newcomers(detector.lexicon, detector.wording, embed)
         self.tuner = detector.head and Tuner(detector.head, detector, self._thresholds["novelty"], embed)
+
+    @classmethod
+    def of(cls, model: Model, settings: DetectionSettings) -> Self:
+        encoder = cache(lambda: Encoder(model.encoder))  # slow to load, and needed only for new lines
+        return cls(
+            model.part("detector", Detector), model.window, settings, lambda texts: encoder().embed(texts)
+        )
 
     def score(self, windows: Windows) -> Verdicts:
         lexicon = self._detector.lexicon
@@ -81,13 +89,6 @@ class DetectorScorer:
         stray[list(news)] = [bool(each.stray) for each in news.values()]
         harmless = np.where(stray, counts / self._detector.newness, 1)
         return np.where(scores > 0, self._detector.novelty(scores), harmless)
-
-
-class Scorer(DetectorScorer):
-    def __init__(self, model: Model, settings: DetectionSettings) -> None:
-        encoder = cache(lambda: Encoder(model.encoder))  # slow to load, and needed only for new lines
-        detector = model.part("detector", Detector)
-        super().__init__(detector, model.window, settings, lambda texts: encoder().embed(texts))
 
 
 def _rows(windows: Windows, index: int) -> slice:

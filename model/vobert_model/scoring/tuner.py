@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vobert_model.alerting.findings import owner
 from vobert_model.columns import Array
-from vobert_model.novelty.newcomers import UNREAD, Allowance, forget_oldest
+from vobert_model.kinds.embedding import Embed, forget_oldest
+from vobert_model.novelty.newcomers import REMEMBERED, UNREAD, Allowance
 from vobert_model.novelty.signal import Novelty, weigh
 from vobert_model.novelty.strangers import Stranger
+from vobert_model.owners import owner
 from vobert_model.scoring.detector import Detector
 from vobert_model.scoring.head import SURE, Head, accusable, doubt
-from vobert_model.severity import Embed
 from vobert_model.windows import Windows
 
 _CALM = -2  # so harmless a line is never accused for its likeness: "backup done" is very like "backup failed"
@@ -44,7 +44,7 @@ class Tuner:
         """Amend the `news`. Returns each window and kind that has become news only thus."""
         opinions, accused = self._opinions(windows, kinds, strangers), set()
         rows = np.flatnonzero(np.isin(kinds, list(opinions)))
-        holders = np.searchsorted(windows.starts, rows, "right") - 1
+        holders = windows.owner[rows]
         for index, number in dict.fromkeys(zip(holders.tolist(), kinds[rows].tolist(), strict=True)):
             (shifts, needed), start = opinions[number], windows.starts[index]
             whose = owner(windows.lines.service.item(start), windows.lines.host.item(start))
@@ -77,7 +77,7 @@ class Tuner:
                 opinions[number] = shifts, np.inf if is_safe else doubt(new[number])
             elif number in self._accusable and template in self._own:
                 opinions[number] = self._own[template], self._accusable[number]
-        forget_oldest(self._read)
+        forget_oldest(self._read, REMEMBERED)
         return opinions
 
     def _meet(self, templates: Sequence[str], among: int) -> None:

@@ -1,19 +1,17 @@
 """A candidate on trial: it learns from the start of a sample, and meets faults in the rest."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from vobert_model.columns import Array, Coded
+from vobert_model.kinds.embedding import Embed, remembering
 from vobert_model.recipe import USUAL, Recipe
 from vobert_model.scoring.detector import Detector, false_alert_rate
-from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.selection.faults import inject, reword
 from vobert_model.settings import DetectionSettings, WindowSettings
-from vobert_model.severity import Embed
 from vobert_model.signals import Progress
 from vobert_model.templates import Catalog
 from vobert_model.training import Survey, fit
@@ -59,19 +57,19 @@ class Trials:
         self, sample: Windows, window: WindowSettings, settings: DetectionSettings, embed: Embed
     ) -> None:
         self._sample, self._window, self._settings = sample, window, settings
-        self._embed = Remembering(embed)
+        self._embed = remembering(embed, 100_000)
         self._models: dict[object, tuple[Catalog, Detector]] = {}
 
     def run(self, candidate: Candidate, progress: Progress) -> Result:
         windows = self.cut(candidate.window)
         cut = round(_LEARNED * len(windows))
         catalog, detector = self.model(candidate, windows[:cut], progress)
-        scorer = DetectorScorer(detector, candidate.window, self._settings, self._embed)
+        scorer = Scorer(detector, candidate.window, self._settings, self._embed)
 
         def share_flagged(windows: Windows) -> float:
             return float(scorer.score(windows).anomalous.mean()) if len(windows) else 0.0
 
-        random, normal = np.random.default_rng(0), matched(windows[cut:], catalog)
+        random, normal = np.random.default_rng(0), windows[cut:].with_templates(catalog.template_of)
         faulty = inject(normal, _FAULTY, random)
         reworded = reword(normal[np.sort(random.permutation(len(normal))[:_REWORDED])], random)
         allowed = false_alert_rate(self._settings, detector.windows_per_day)
@@ -96,29 +94,7 @@ class Trials:
         survey.add(windows)
         key = candidate.changed(without=(), caution=1), frozenset(survey.miner.freeze().templates)
         if key not in self._models:
-            parts, _ = fit(survey, self._settings, self._embed, progress)
-            self._models[key] = (
-                Catalog.load(cast(dict[str, Any], parts["catalog"])),
-                cast(Detector, parts["detector"]),
-            )
+            fitted = fit(survey, self._settings, self._embed, progress)
+            self._models[key] = fitted.catalog, fitted.detector
         catalog, detector = self._models[key]
         return catalog, replace(detector, budget=candidate.recipe.budget(detector.budget))
-
-
-class Remembering:
-    """Embeds each text once, for all candidates."""
-
-    def __init__(self, embed: Embed) -> None:
-        self._embed, self._known = embed, dict[str, Array]()
-
-    def __call__(self, texts: Sequence[str]) -> Array:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._known.update(zip(new, self._embed(new), strict=True))
-        return np.array([self._known[text] for text in texts]) if texts else self._embed(texts)
-
-
-def matched(windows: Windows, catalog: Catalog) -> Windows:
-    """The windows with the catalog's templates in place of masked text."""
-    masked = windows.lines.template.compact()
-    templates = Coded.merging(masked.codes, list(map(catalog.template_of, masked.values)))
-    return replace(windows, lines=replace(windows.lines, template=templates))

@@ -6,7 +6,7 @@ generic examples beside this file, so they work with any encoder.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -17,10 +17,10 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
+from vobert_model.kinds.embedding import Embed
 from vobert_model.kinds.kind import Kind, words
 from vobert_model.lines import Outcome
-
-Embed = Callable[[Sequence[str]], Array]
+from vobert_model.regression import regress
 
 _BY_LEVEL = {Level.TRACE: -4, Level.DEBUG: -4, Level.WARNING: 3, Level.ERROR: 7, Level.CRITICAL: 9}
 _BY_OUTCOME = {Outcome.REFUSED: 2, Outcome.FAILED: 7}
@@ -64,13 +64,13 @@ class Wording:
         grave_words = _read("grave_words").split()
         routine_words = {*_read("routine_words").split(), *(word for p in routine for word in words(p))}
         examples = embed(grave_words), embed(sorted(routine_words - {*grave_words}))
-        general = _logistic(*examples, penalty=0.02)
+        general = _classifier(*examples, penalty=0.02)
         terms = dict.fromkeys(term for each in familiar for term in _terms(each) if term not in grave_words)
         jargon = embed(list(terms)[:_JARGON])
         harmless = jargon[_apply(general, jargon) < _PLAINLY_GRAVE]
         return cls(
-            _logistic(examples[0], np.concatenate([examples[1], harmless]), penalty=0.02),
-            _logistic(embed(grave), embed(routine), penalty=0.07),
+            _classifier(examples[0], np.concatenate([examples[1], harmless]), penalty=0.02),
+            _classifier(embed(grave), embed(routine), penalty=0.07),
         )
 
 
@@ -115,13 +115,6 @@ def _apply(weights: Array, embeddings: Array) -> Array:
     return odds
 
 
-def _logistic(grave: Array, routine: Array, penalty: float) -> Array:
-    """Ridge logistic regression by Newton's method."""
-    x = np.pad(np.concatenate([grave, routine]).astype(float), ((0, 0), (0, 1)), constant_values=1)
-    y = np.arange(len(x)) < len(grave)
-    weights = np.zeros(x.shape[1])
-    for _ in range(10):
-        p = 1 / (1 + np.exp(-x @ weights))
-        curvature = (x.T * (p * (1 - p))) @ x + penalty * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, x.T @ (p - y) + penalty * weights)
-    return weights.astype(np.float32)
+def _classifier(grave: Array, routine: Array, penalty: float) -> Array:
+    features = np.pad(np.concatenate([grave, routine]).astype(float), ((0, 0), (0, 1)), constant_values=1)
+    return regress(features, np.arange(len(features)) < len(grave), penalty).astype(np.float32)

@@ -2,14 +2,16 @@
 
 from typing import TypedDict
 
-from vobert_model.signals.counts import Counts
-from vobert_model.signals.protocol import Finding, History, Progress, Signal
-from vobert_model.signals.sequence import Order
+from vobert_model.signals.counts import CountsSignal
+from vobert_model.signals.protocol import Finding, NormalWindows, Progress, Signal
+from vobert_model.signals.sequence import SequenceSignal
 
 
-class Signals(TypedDict):
-    sequence: Order
-    counts: Counts
+class Signals(TypedDict, total=False):
+    """A model has those that there were when it was trained."""
+
+    sequence: SequenceSignal
+    counts: CountsSignal
 
 
-__all__ = ["Finding", "History", "Progress", "Signal", "Signals"]
+__all__ = ["Finding", "NormalWindows", "Progress", "Signal", "Signals"]

@@ -10,7 +10,7 @@ import numpy as np
 from vobert_model.columns import Array
 from vobert_model.kinds.lexicon import Lexicon
 from vobert_model.kinds.sequences import Sequences
-from vobert_model.signals.protocol import Finding, History, Progress
+from vobert_model.signals.protocol import Finding, NormalWindows, Progress
 
 _PERIODS = 10  # a window is held out with all of its period, since neighbours in time are alike
 _MAX_MIXES = 3000  # for a group
@@ -61,12 +61,12 @@ class Mixes:
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountsSignal:
     groups: list[Mixes]
     resolution: ClassVar[float] = 0.5
 
     @classmethod
-    def fit(cls, history: History, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
+    def fit(cls, history: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
         groups, held_out = [], np.zeros(len(history.sequences))
         count = history.sequences.group.max() + 1
         for group in range(count):

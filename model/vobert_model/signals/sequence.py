@@ -16,14 +16,14 @@ from vobert_model.network.learning import features, learn
 from vobert_model.network.predictor import Predictor
 from vobert_model.network.vobert import Shape
 from vobert_model.recipe import Recipe
-from vobert_model.signals.protocol import Finding, History, Progress
+from vobert_model.signals.protocol import Finding, NormalWindows, Progress
 
 _FAMILIAR = 15  # windows that must have shown a kind before its place is judged
 _TIED = 0.05  # of a group's windows
 
 
 @dataclass(frozen=True)
-class Order:
+class SequenceSignal:
     shape: Shape
     weights: dict[str, Array]
     features: Array  # float16: a row for each kind, then for each mark
@@ -32,7 +32,7 @@ class Order:
     resolution: ClassVar[float] = 2.2
 
     @classmethod
-    def fit(cls, history: History, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
+    def fit(cls, history: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
         held = history.age % 0.5 >= 0.4  # a stretch from the middle of the history, and its end
         held[history.age.argmax()] = True
         orders = history.sequences, history.settled

@@ -7,12 +7,13 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
+from vobert_model.kinds.embedding import Embed
 from vobert_model.kinds.kind import Kind, Utterance
 from vobert_model.kinds.lexicon import Lexicon, Repertoire
 from vobert_model.novelty.signal import combined
 from vobert_model.novelty.strangers import meet
 from vobert_model.scoring.calibration import Tail
-from vobert_model.severity import Critic, Embed, Wording, severity
+from vobert_model.severity import Critic, Wording, severity
 from vobert_model.signals import Progress
 from vobert_model.templates import Catalog
 from vobert_model.training.survey import Survey
@@ -33,7 +34,6 @@ class Census:
     wording: Wording
     numbers: Array  # for each of the survey's utterances, its kind, or -1
     support: Array  # for each kind, the windows that hold it
-    share: Array  # for each kind, that as a share of the group where it is commonest
 
 
 def take_census(survey: Survey, catalog: Catalog, embed: Embed, progress: Progress) -> Census:
@@ -72,9 +72,7 @@ def take_census(survey: Survey, catalog: Catalog, embed: Embed, progress: Progre
         np.zeros(len(kinds), bool),
         repertoires,
     )
-    return Census(
-        lexicon, wording, numbers, np.array([support[kind] for kind in kinds]), lexicon.highest_shares
-    )
+    return Census(lexicon, wording, numbers, np.array([support[kind] for kind in kinds]))
 
 
 def novelty_tail(survey: Survey, census: Census, lexicon: Lexicon) -> Tail:

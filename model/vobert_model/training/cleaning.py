@@ -18,7 +18,7 @@ _MOST_DIRT = 15  # times the rate of false alerts, since what is set aside will 
 
 def suspect_kinds(census: Census, windows: int, rate: float) -> Array:
     """The rare failure lines, if all of them together are few enough to have been incidents."""
-    rare = (census.lexicon.severity > 0) & (census.share <= _RARE) & (windows >= _ENOUGH)
+    rare = (census.lexicon.severity > 0) & (census.lexicon.highest_shares <= _RARE) & (windows >= _ENOUGH)
     suspects: Array = rare & (census.support[rare].sum() <= _MOST_DIRT * rate * windows)
     return suspects
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.errors import VobertError
+from vobert_model.kinds.embedding import Embed
 from vobert_model.kinds.sequences import Sequences
 from vobert_model.scoring.calibration import Calibration
 from vobert_model.scoring.detector import Detector, false_alert_rate
 from vobert_model.settings import DetectionSettings
-from vobert_model.severity import Embed
-from vobert_model.signals import History, Progress, Signal, Signals
+from vobert_model.signals import NormalWindows, Progress, Signal, Signals
+from vobert_model.templates import Catalog
 from vobert_model.training.census import newness, novelty_tail, take_census
 from vobert_model.training.cleaning import misfits, suspect_kinds
 from vobert_model.training.survey import Survey, rank_within
@@ -40,10 +41,19 @@ class Summary:
     windows_per_day: float  # zero if the lines state no times
 
 
-def fit(
-    survey: Survey, settings: DetectionSettings, embed: Embed, progress: Progress
-) -> tuple[dict[str, object], Summary]:
-    """The parts of a model directory, and an account of them."""
+@dataclass(frozen=True)
+class Fitted:
+    catalog: Catalog
+    detector: Detector
+    examples: tuple[list[str], list[list[int]]]  # each kind's template, and some windows as their kinds
+    summary: Summary
+
+    def parts(self) -> dict[str, object]:
+        """As a model directory stores them."""
+        return vars(self) | {"catalog": self.catalog.dump()}
+
+
+def fit(survey: Survey, settings: DetectionSettings, embed: Embed, progress: Progress) -> Fitted:
     check_enough(survey)
     catalog = survey.miner.freeze()
     census = take_census(survey, catalog, embed, progress)
@@ -63,7 +73,7 @@ def fit(
         usable & judged[as_read.group] if judged.any() else as_read.group == survey.windows.argmax()
     )
     group = np.unique(as_read.group[chosen], return_inverse=True)[1]
-    history = History(
+    history = NormalWindows(
         replace(as_read[chosen], group=group),
         replace(shuffled[chosen], group=group),
         rank_within(group, sampled.ordinal[chosen]) / np.bincount(group)[group],
@@ -100,12 +110,7 @@ def fit(
         windows_per_day=windows_per_day,
     )
     examples = ([kind.template for kind in lexicon.kinds], _examples(history.sequences))
-    return {
-        "catalog": catalog.dump(),
-        "detector": detector,
-        "examples": examples,
-        "summary": summary,
-    }, summary
+    return Fitted(catalog, detector, examples, summary)
 
 
 def check_enough(survey: Survey) -> None:

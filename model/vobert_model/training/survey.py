@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from vobert_model.columns import Array, Table
-from vobert_model.events import NO_TIME, SECOND
+from vobert_model.events import DAY, NO_TIME
 from vobert_model.kinds.kind import Utterance, utterances
 from vobert_model.kinds.sequences import Sequences, group_names, scattered
 from vobert_model.recipe import USUAL, Recipe
@@ -65,8 +65,7 @@ class Survey:
 
         codes, said = utterances(windows.lines)
         numbers = _number(self.utterances, said, MAX_UTTERANCES)[codes]
-        owner = np.repeat(np.arange(len(windows)), windows.lengths)
-        pairs = np.unique((owner << 32 | numbers)[numbers >= 0])
+        pairs = np.unique((windows.owner << 32 | numbers)[numbers >= 0])
         window, utterance = pairs >> 32, pairs & 0xFFFFFFFF
         self.group_of, self.support = (
             _grown(each, len(self.utterances), 0) for each in (self.group_of, self.support)
@@ -98,15 +97,21 @@ class Survey:
         return self._batches[0]
 
     def windows_per_day(self) -> float:
-        """Zero if the lines state no times. A few misdated lines do not stretch the history."""
         times = self._times[self._times != NO_TIME]
-        first, last = np.quantile(times, [0.05, 0.95]) if len(times) else (0, 0)
-        return float(0.9 * self.windows.sum() * 86_400 * SECOND / (last - first)) if last > first else 0.0
+        return per_day(times, np.full(len(times), self.windows.sum() / max(len(times), 1)))
 
     def _note_times(self, time: Array) -> None:
         self._times = np.append(self._times, time[-self.windows.sum() % self._stride :: self._stride])
         while len(self._times) > 100_000:
             self._times, self._stride = self._times[::2], self._stride * 2
+
+
+def per_day(times: Array, weights: Array) -> float:
+    """The pace of windows that stand for so many each, or zero. A few misdated ones do not slow it."""
+    if not len(times):
+        return 0.0
+    first, last = np.quantile(times, [0.05, 0.95], weights=weights, method="inverted_cdf")
+    return float(0.9 * weights.sum() * DAY / (last - first)) if last > first else 0.0
 
 
 def _number(index: dict[K, int], keys: Iterable[K], limit: int) -> Array:

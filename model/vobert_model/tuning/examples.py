@@ -2,17 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from vobert_model.alerting.feedback import Entry
-from vobert_model.alerting.findings import owner
-from vobert_model.columns import Array, Coded
+from vobert_model.columns import Array
 from vobert_model.kinds.kind import Kind, utterances
 from vobert_model.kinds.lexicon import Lexicon
+from vobert_model.owners import owner
 from vobert_model.scoring.head import Example, accusable, doubt
-from vobert_model.scoring.scorer import DetectorScorer
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.windows import Windows
 
 MAX_BAD_LINES = 1_000_000
@@ -52,13 +51,11 @@ class Labelled:
             self._bad.append((Windows.concat([anomalous, Windows.empty()]), units))  # without unused names
         if len(normal) and len(self._good) < _MAX_NORMAL_KINDS:
             codes, said = utterances(normal.lines)
-            pairs = np.unique(np.repeat(np.arange(len(normal)), normal.lengths) << 32 | codes)
+            pairs = np.unique(normal.owner << 32 | codes)
             for line, count in zip(said, np.bincount(pairs & 0xFFFFFFFF).tolist(), strict=True):
                 self._good[line.kind] += count
 
-    def examples(
-        self, scorer: DetectorScorer, lexicon: Lexicon, template_of: Callable[[str], str]
-    ) -> list[Example]:
+    def examples(self, scorer: Scorer, lexicon: Lexicon, template_of: Callable[[str], str]) -> list[Example]:
         bad, known = list(self._incidents(scorer, lexicon, template_of)), accusable(lexicon)
         suspected = {template for example in bad for template in example.lines}
         normal = defaultdict[str, float](float)
@@ -75,15 +72,14 @@ class Labelled:
         return bad + [Example(False, {template: 0.0}, windows=count) for template, count in normal.items()]
 
     def _incidents(
-        self, scorer: DetectorScorer, lexicon: Lexicon, template_of: Callable[[str], str]
+        self, scorer: Scorer, lexicon: Lexicon, template_of: Callable[[str], str]
     ) -> Iterator[Example]:
         known = accusable(lexicon)
         new, usual = (defaultdict[int, dict[str, float]](dict) for _ in range(2))
         signals = defaultdict[int, set[str]](set)
         for batch, units in self._bad:
-            masked = batch.lines.template
-            templates = Coded.of(list(map(template_of, masked.values)))[masked.codes]
-            windows = replace(batch, lines=replace(batch.lines, template=templates))
+            windows = batch.with_templates(template_of)
+            templates = windows.lines.template
             (kinds, strangers), causes = scorer.number(windows), scorer.score(windows).causes
             for index, unit in enumerate(units.tolist()):
                 start = windows.starts[index]

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from vobert_model.columns import Array
+from vobert_model.kinds.embedding import Embed
 from vobert_model.kinds.lexicon import Lexicon
 from vobert_model.network.devices import one_thread
 from vobert_model.scoring.head import Anchor, Example, Head, accusable
-from vobert_model.severity import Embed
 
 MAX_ANCHORS = 3000
 """Beyond so many judged templates, the oldest examples are left out."""

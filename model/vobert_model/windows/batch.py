@@ -1,8 +1,8 @@
 """A batch of closed windows."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -51,6 +51,15 @@ class Windows:
         """The row of each window's first line."""
         starts: Array = np.cumsum(self.lengths) - self.lengths
         return starts
+
+    @cached_property
+    def owner(self) -> Array:
+        """Each line's window."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def with_templates(self, template_of: Callable[[str], str]) -> "Windows":
+        """The same windows, with each line's masked text turned into its template."""
+        return replace(self, lines=replace(self.lines, template=self.lines.template.map(template_of)))
 
     def ids(self) -> list[str]:
         """Each window's id: a function of its entity and of where its first and last lines came from.

@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from vobert_model.alerting.feedback import FORMAT, Entry
-from vobert_model.alerting.findings import owner
 from vobert_model.directory import Model
 from vobert_model.errors import VobertError
+from vobert_model.owners import owner
 from vobert_model.settings import duration
 from vobert_workers.cli.options import config_of
 from vobert_workers.cli.terminal import print_json_lines, printable

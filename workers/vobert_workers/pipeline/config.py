@@ -78,9 +78,9 @@ _SECTIONS: dict[str, type[Section]] = {
 }
 
 
-def load_config(path: Path | None = None, **options: Mapping[str, Any]) -> Config:
+def load_config(path: str | Path | None = None, **options: Mapping[str, Any]) -> Config:
     """Read the settings. `options`, by section, outrank the environment, which outranks the file."""
-    tables = _read_file(path) if path else {}
+    tables = _read_file(Path(path)) if path else {}
     sinks = tables.pop("sinks", [])
     if "VOBERT_SINKS" in os.environ:
         sinks = _literal("VOBERT_SINKS")

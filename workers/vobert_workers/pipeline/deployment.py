@@ -42,9 +42,8 @@ class KafkaSettings(Section, frozen=True, kw_only=True):
         for name in ("retention", "session_timeout", "stall_timeout"):
             duration(getattr(self, name), name)
         if not all((m := _BROKER.fullmatch(broker)) and int(m[2] or 0) < 2**16 for broker in self.brokers):
-            raise ValueError(
-                'write each of the brokers as "host:port"'
-            )  # unquoted: a URL may hold a password
+            # The value is not quoted, since a URL may hold a password.
+            raise ValueError('write each of the brokers as "host:port"')
         for pattern in self.input_patterns:
             regex(pattern, "a pattern in input_topics")
         for topic in (*self.input_names, self.alerts_topic, self.prefix, self.scores_topic or "off"):

@@ -28,13 +28,21 @@ _PATIENCE = 0.5  # seconds for which a slow pipe may hold back what it has sent
 _Finder = Callable[[bytes], Iterator[tuple[int, int]]]
 
 
-def read_records(paths: Iterable[str | Path]) -> Iterator[Records]:
+Inputs = str | Path | Iterable[str | Path]
+"""One file, or several."""
+
+
+def listed(inputs: Inputs) -> list[str]:
+    return [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
+
+
+def read_records(inputs: Inputs) -> Iterator[Records]:
     """The records of each file in turn. `-` is standard input, and gzip is known by its content.
 
     A record is a line, or an item of a JSON array or of a binary file, numbered from 1. Blank lines are
     records too, which the reader passes over.
     """
-    for path in map(str, paths):
+    for path in listed(inputs):
         try:
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
                 number = 1

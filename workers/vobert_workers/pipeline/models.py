@@ -6,8 +6,8 @@ from vobert_model.directory import Model
 from vobert_workers.pipeline.config import Config, load_config
 
 
-def open_model(path: Path | None = None, config_path: Path | None = None) -> tuple[Model, Config]:
+def open_model(path: str | Path | None = None, config_path: str | Path | None = None) -> tuple[Model, Config]:
     """The model at `path`, or at `[model] path`. Its stored settings are the configuration's defaults."""
     config = load_config(config_path)
-    model = Model(path or Path(config.model.path))
+    model = Model(Path(path or config.model.path))
     return model, config.under(model)

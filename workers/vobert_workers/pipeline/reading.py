@@ -11,7 +11,7 @@ import structlog
 from vobert_model.events import Events
 from vobert_model.lines import Lines
 from vobert_plugins.formats import Reader, Refusal
-from vobert_workers.pipeline.files import read_records
+from vobert_workers.pipeline.files import Inputs, listed, read_records
 from vobert_workers.pipeline.parse import Parser, Records
 from vobert_workers.pipeline.processes import map_apart
 
@@ -23,13 +23,13 @@ _MAX_PROCESSES = 6  # more could not be kept busy
 T = TypeVar("T")
 
 
-def read_events(inputs: Iterable[str | Path], reader: Reader) -> Iterator[Events]:
+def read_events(inputs: Inputs, reader: Reader) -> Iterator[Events]:
     return _with_warnings((*reader.read(batch.values), reader.doubts()) for batch in read_records(inputs))
 
 
-def read_lines(inputs: Iterable[str | Path], parser: Parser) -> Iterator[Lines]:
+def read_lines(inputs: Inputs, parser: Parser) -> Iterator[Lines]:
     """The lines as `Parser.read` gives them. Large files are parsed on several cores, to the same result."""
-    inputs = list(inputs)
+    inputs = listed(inputs)
     parse, batches, processes = partial(_parse, parser), read_records(inputs), _processes_for(inputs)
     return _with_warnings(map_apart(parse, batches, processes) if processes > 1 else map(parse, batches))
 
@@ -38,7 +38,7 @@ def _parse(parser: Parser, records: Records) -> tuple[Lines, list[Refusal], list
     return *parser.read(records), parser.reader.doubts()
 
 
-def _processes_for(inputs: list[str | Path]) -> int:
+def _processes_for(inputs: list[str]) -> int:
     paths = list(map(Path, inputs))
     # A pipe may be slow, and its lines must not wait for later ones.
     if not all(map(Path.is_file, paths)) or sum(path.stat().st_size for path in paths) < _LARGE:

@@ -3,8 +3,7 @@
 import select
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 import structlog
 
@@ -18,11 +17,10 @@ from vobert_model.scoring.documents import Document
 from vobert_model.windows import ArrivalClock, Windower, Windows
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.feedback import FolderStore
+from vobert_workers.pipeline.files import Inputs, listed
 from vobert_workers.pipeline.parse import Parser, timed
 from vobert_workers.pipeline.reading import read_lines
 from vobert_workers.pipeline.score import ScoreStage
-
-Inputs = Iterable[str | Path]
 
 log = structlog.get_logger()
 
@@ -32,7 +30,7 @@ def scan(inputs: Inputs, model: Model, config: Config, everything: bool = False)
     parser, scorer = Parser(config, model.catalog, model.id), ScoreStage(model, config)
     if everything:
         return (scorer.process(windows, True) for windows in windows_of(inputs, parser, config))
-    return _alerts(list(inputs), parser, scorer, model, config)
+    return _alerts(listed(inputs), parser, scorer, model, config)
 
 
 def windows_of(inputs: Inputs, parser: Parser, config: Config) -> Iterator[Windows]:
@@ -44,7 +42,7 @@ def windows_of(inputs: Inputs, parser: Parser, config: Config) -> Iterator[Windo
 
 
 def _alerts(
-    inputs: list[str | Path], parser: Parser, scorer: ScoreStage, model: Model, config: Config
+    inputs: list[str], parser: Parser, scorer: ScoreStage, model: Model, config: Config
 ) -> Iterator[list[Document]]:
     windower, tallier, scout, store = Windower(config.window), Tallier(), Scout(), FolderStore(model.folder)
     alerter, live, front = Alerter(Knowledge.of(model), config.detection), False, 0

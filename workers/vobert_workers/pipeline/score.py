@@ -15,7 +15,7 @@ from vobert_workers.pipeline.config import Config
 class ScoreStage:
     def __init__(self, model: Model, config: Config) -> None:
         self._model = model
-        self._scorer = Scorer(model, config.detection)
+        self._scorer = Scorer.of(model, config.detection)
         self.new_lines = 0  # so far, that the model does not know
 
     def process(self, windows: Windows, everything: bool) -> list[Document]:

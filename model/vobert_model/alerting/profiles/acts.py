@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from vobert_model.alerting.counts import Counts
-from vobert_model.alerting.findings import is_pod
 from vobert_model.alerting.history import PERIOD
 from vobert_model.columns import Array, Coded
+from vobert_model.owners import is_pod
 
 Actor = tuple[str, str, str]
 """A user, or else a host and a service. Which services a host runs is for a scheduler to change."""

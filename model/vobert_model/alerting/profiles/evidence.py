@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.findings import digest
 from vobert_model.alerting.profiles.acts import Actor, Acts, weight
@@ -18,6 +18,7 @@ from vobert_model.alerting.profiles.habits import ENOUGH, Habits
 from vobert_model.alerting.profiles.opinions import Opinions
 from vobert_model.alerting.watcher import Stretch
 from vobert_model.columns import Array, Table
+from vobert_model.events import HOUR
 
 MAX_FOLLOWED = 40_000  # actors
 HALF_LIFE = 4 * HOUR

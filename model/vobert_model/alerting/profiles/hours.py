@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from vobert_model.alerting.counts import HOUR
 from vobert_model.alerting.profiles.acts import Actor, Acts, pair, short, weight
 from vobert_model.alerting.profiles.clusters import cluster, embed, lay_out, visits
 from vobert_model.alerting.profiles.habits import ENOUGH, Habits, Role
 from vobert_model.columns import Array
+from vobert_model.events import HOUR
 
 MAX_ACTORS, MAX_ACTIONS = 20_000, 30_000
 _MAX_HOURS, _MAX_PAIRS = 300_000, 500_000

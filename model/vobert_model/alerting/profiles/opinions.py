@@ -8,9 +8,9 @@ import numpy as np
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.profiles.acts import Actor
 from vobert_model.columns import Array
+from vobert_model.regression import logistic, regress
 
 _PENALTY = 0.003  # on the square of the coefficients: so weak that one verdict settles its own actions
-_STEPS = 12  # of Newton's method
 
 
 class Opinions:
@@ -25,26 +25,14 @@ class Opinions:
                     examples[actor].append((rows[action], entry.kind == "confirmed"))
         self._vectors = vectors
         self.coefficients = {
-            actor: _regress(vectors[[row for row, _ in own]].astype(float), np.array([bad for _, bad in own]))
+            actor: regress(
+                vectors[[row for row, _ in own]].astype(float), np.array([bad for _, bad in own]), _PENALTY
+            )
             for actor, own in examples.items()
         }
 
     def regard(self, actor: Actor, actions: Array) -> Array:
         """From 0 for an action like the benign ones, through 1, to 2 for one like the confirmed."""
-        chances = _logistic(self._vectors.take(actions, axis=0, mode="clip") @ self.coefficients[actor])
+        chances = logistic(self._vectors.take(actions, axis=0, mode="clip") @ self.coefficients[actor])
         regard: Array = (4 * chances - 1).clip(0, 2)
         return regard
-
-
-def _regress(features: Array, labels: Array) -> Array:
-    coefficients, ridge = np.zeros(features.shape[1]), _PENALTY * np.eye(features.shape[1])
-    for _ in range(_STEPS):
-        chances = _logistic(features @ coefficients)
-        slope = features.T @ (chances - labels) + ridge @ coefficients
-        coefficients -= np.linalg.solve(features.T * (chances * (1 - chances)) @ features + ridge, slope)
-    return coefficients
-
-
-def _logistic(logits: Array) -> Array:
-    chances: Array = (1 + np.tanh(logits / 2)) / 2
-    return chances

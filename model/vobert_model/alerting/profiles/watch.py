@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, HOUR, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.findings import digest
 from vobert_model.alerting.memory import Memory
@@ -19,6 +19,7 @@ from vobert_model.alerting.profiles.evidence import Evidence
 from vobert_model.alerting.profiles.habits import Habits
 from vobert_model.alerting.timeline import replay
 from vobert_model.alerting.watcher import Stretch
+from vobert_model.events import DAY, HOUR
 from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from vobert_model.alerting.counts import MINUTE, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.findings import STREAM, cause, finding
 from vobert_model.alerting.history import PERIOD
 from vobert_model.alerting.rates.series import Of, Series
 from vobert_model.columns import Array
+from vobert_model.events import MINUTE
 from vobert_model.scoring.documents import Document
 
 _MOST = 0.7  # of a change: a part that has this much of it is what changed

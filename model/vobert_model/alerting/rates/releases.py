@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vobert_model.alerting.findings import is_pod, owner
 from vobert_model.alerting.rates.series import PER_DAY, Of, Series
 from vobert_model.columns import Array
+from vobert_model.owners import is_pod, owner
 
 
 def replaced(series: Series, low: Array, heard: Array, expected: Array) -> Array:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR
 from vobert_model.alerting.rates.series import PER_DAY, PER_HOUR, WEEK
 from vobert_model.columns import Array
+from vobert_model.events import HOUR
 
 _NOISE = 20  # so many lines more in a period may be chance, however rare they have been
 _LOW = 1 / 4  # below this share of its least usual count, a series is low

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, HOUR, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.history import PERIOD
 from vobert_model.columns import Array, Coded
+from vobert_model.events import DAY, HOUR
 
 MAX_SERIES = 60_000
 WEEK = 168  # hours

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR, Counts
+from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.history import PERIOD
 from vobert_model.alerting.rates.departures import Departures
 from vobert_model.alerting.rates.releases import replaced
@@ -14,6 +14,7 @@ from vobert_model.alerting.rates.series import MAX_SERIES, PER_DAY, PER_HOUR, WE
 from vobert_model.alerting.timeline import replay
 from vobert_model.alerting.watcher import Stretch
 from vobert_model.columns import Array
+from vobert_model.events import HOUR
 from vobert_model.scoring.documents import Document
 from vobert_model.settings import DetectionSettings
 
@@ -115,10 +116,8 @@ class Rates:
 
     def _told(self, stretch: Stretch) -> Array:
         """Where counts are complete. A period that has lost its templates says nothing of them."""
-        counts, told = (
-            stretch.counts,
-            np.full(((stretch.end - stretch.start) // PERIOD, len(self._series)), stretch.whole),
-        )
+        counts, periods = stretch.counts, (stretch.end - stretch.start) // PERIOD
+        told = np.full((periods, len(self._series)), stretch.whole)
         if "" in counts.template.values:
             lost = counts.minute[counts.template.codes == counts.template.values.index("")]
             told[np.unique(lost - stretch.start) // PERIOD] &= self._series.of != Of.TEMPLATE

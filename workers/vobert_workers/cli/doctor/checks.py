@@ -12,7 +12,8 @@ from vobert_workers.cli.arguments import ROLES
 from vobert_workers.cli.doctor.finding import Finding, guarded
 from vobert_workers.cli.doctor.records import judge_sample
 from vobert_workers.kafka.bus.clients import Cluster
-from vobert_workers.kafka.bus.sampling import lacking_rights, may_create, sample
+from vobert_workers.kafka.bus.rights import lacking_rights, may_create
+from vobert_workers.kafka.bus.stretches import sample
 from vobert_workers.kafka.bus.topics import input_topics, missing_topics, plans
 from vobert_workers.kafka.models.releases import Releases
 from vobert_workers.pipeline.config import Config
@@ -46,7 +47,7 @@ class Doctor:
             )
             return
         self._config = self._config.under(model)
-        Scorer(model, self._config.detection)
+        Scorer.of(model, self._config.detection)
         Knowledge.of(model)
         self._model = model
         yield Finding(

@@ -12,13 +12,13 @@ from vobert_model.columns import Array, Table
 from vobert_model.directory import Model
 from vobert_model.errors import VobertError
 from vobert_model.scoring.scorer import Scorer
-from vobert_model.settings import duration
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.evaluation.labels import Labels, measure
 from vobert_workers.pipeline.evaluation.ngram import Trigrams
+from vobert_workers.pipeline.files import Inputs
 from vobert_workers.pipeline.parse import Parser
-from vobert_workers.pipeline.scan import Inputs, windows_of
+from vobert_workers.pipeline.scan import windows_of
 
 _BLAMED = 0.5  # a line of a flagged window is flagged if it has this share of the highest blame there
 
@@ -51,15 +51,11 @@ class Trial:
 
     @classmethod
     def run(cls, inputs: Inputs, model: Model, config: Config, labels: Labels, by_line: bool = False) -> Self:
-        judges, span = _Judges(model, config), duration(config.window.span, "span")
+        judges = _Judges(model, config)
         units, numbers = [], [np.zeros(0, np.int64)]
         of_windows, of_lines = defaultdict[str, list[Opinion]](list), defaultdict[str, list[Opinion]](list)
         for windows in windows_of(inputs, Parser(config, model.catalog, model.id), config):
-            first = windows.lines[windows.starts]
-            units += [
-                labels.unit(*key, span)
-                for key in zip(first.entity.tolist(), first.time.tolist(), strict=True)
-            ]
+            units += labels.units(windows, config.window).tolist()
             for name, window_opinion, line_opinion in judges.opinions(windows):
                 of_windows[name].append(window_opinion)
                 of_lines[name] += [line_opinion] if by_line else []
@@ -105,13 +101,13 @@ def evaluate(
 
 class _Judges:
     def __init__(self, model: Model, config: Config) -> None:
-        self._scorer = Scorer(model, config.detection)
+        self._scorer = Scorer.of(model, config.detection)
         self._known = set(model.catalog.templates)
         self._trigrams = Trigrams(model.examples(), config.detection.false_alert_rate)
 
     def opinions(self, windows: Windows) -> Iterator[tuple[str, Opinion, Opinion]]:
         """Each detector's name, and its opinion of the windows and of their lines."""
-        owner = np.repeat(np.arange(len(windows)), windows.lengths)
+        owner = windows.owner
         verdicts = self._scorer.score(windows)
         rarity = {name: -np.log(tails) for name, tails in verdicts.tails.items()}
         # Risk is a whole number, so the rarest signal breaks its ties.

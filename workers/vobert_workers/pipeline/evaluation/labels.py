@@ -14,6 +14,8 @@ import numpy as np
 from vobert_model.columns import Array
 from vobert_model.errors import VobertError
 from vobert_model.events import SECOND
+from vobert_model.settings import WindowSettings, duration
+from vobert_model.windows import Windows
 
 _NORMAL = {"normal", "benign", "ok", "false", "no", "0"}
 _ANOMALOUS = {"anomalous", "anomaly", "abnormal", "true", "yes", "1"}
@@ -62,6 +64,12 @@ class Labels:
             return spans[0][1] if spans else -1
         start, unit = spans[bisect_right(spans, (time, math.inf)) - 1]
         return unit if start is not None and start <= time < start + span else -1
+
+    def units(self, windows: Windows, settings: WindowSettings) -> Array:
+        """The unit of each window."""
+        first, span = windows.lines[windows.starts], duration(settings.span, "span")
+        keys = zip(first.entity.tolist(), first.time.tolist(), strict=True)
+        return np.array([self.unit(*key, span) for key in keys], np.int64)
 
     def named(self, units: Array) -> set[str]:
         """The incidents that the labels of the true `units` name."""

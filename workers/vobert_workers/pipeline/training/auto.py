@@ -22,8 +22,9 @@ from vobert_model.training import Summary
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.evaluation.labels import Labels
+from vobert_workers.pipeline.files import Inputs, listed
 from vobert_workers.pipeline.parse import Parser
-from vobert_workers.pipeline.scan import Inputs, windows_of
+from vobert_workers.pipeline.scan import windows_of
 from vobert_workers.pipeline.training.identify import identify
 from vobert_workers.pipeline.training.train import train_on, unwatched
 
@@ -48,7 +49,7 @@ def train_auto(
     start = time.monotonic()
     check_writable(out)
     with ExitStack() as copies:
-        files = [_rereadable(str(path), copies) for path in inputs]
+        files = [_rereadable(path, copies) for path in listed(inputs)]
         progress("Looking for an identifier", 0)
         config, reasons = identify(files, config)
 

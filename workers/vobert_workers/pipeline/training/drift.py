@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY, HOUR
 from vobert_model.columns import Array
 from vobert_model.directory import Model
+from vobert_model.events import DAY, HOUR
 from vobert_model.windows import Windows
 
 _NEW_SHARE = 0.1  # of a service's lines

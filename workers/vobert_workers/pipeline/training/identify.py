@@ -84,9 +84,7 @@ class _Sample:
         miner = Miner()
         miner.add(lines.template)
         catalog, self._order = miner.freeze(), np.argsort(lines.time, kind="stable")
-        self._template = Coded.of(list(map(catalog.template_of, lines.template.values))).codes[
-            lines.template.codes
-        ]
+        self._template = lines.template.map(catalog.template_of).codes
 
     def candidates(self) -> Iterator[Settings]:
         """The fields and patterns that many lines have, with many values."""

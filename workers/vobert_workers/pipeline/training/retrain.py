@@ -3,13 +3,11 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from vobert_model.alerting.counts import DAY
 from vobert_model.alerting.feedback import Entry, Feedback, confirmed_in
-from vobert_model.alerting.watchers import WATCHERS
+from vobert_model.alerting.watchers import Knowledge
 from vobert_model.columns import Array, Coded
 from vobert_model.directory import Model, pack_model
 from vobert_model.errors import VobertError
@@ -19,7 +17,7 @@ from vobert_model.scoring.documents import Document
 from vobert_model.signals import Progress
 from vobert_model.training import Summary, fit
 from vobert_model.training.heritage import Resurvey, inherit
-from vobert_model.training.survey import SAMPLE_LINES
+from vobert_model.training.survey import SAMPLE_LINES, per_day
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.score import ScoreStage
@@ -61,13 +59,13 @@ def retrain(
     # Leaving out every false alert would lower the thresholds a little further with each retraining.
     if len(chance := mild.windows()) <= 2 * summary.false_alert_rate * survey.windows.sum():
         survey.add(chance)
-    survey.volume = _per_day(np.concatenate(times), np.concatenate(weights))
+    survey.volume = per_day(np.concatenate(times), np.concatenate(weights))
     survey.recall(earlier)
     encoder = Encoder(model.encoder)
-    parts, _ = fit(survey, config.detection, encoder.embed, progress)
-    parts["detector"] = inherit(cast(Detector, parts["detector"]), earlier)
-    parts["detector"] = Tutor(config, verdicts).tune(parts, encoder.embed, earlier.head)
-    parts |= {name: model.part(name, kind.learned) for name, kind in WATCHERS.items()}
+    fitted = fit(survey, config.detection, encoder.embed, progress)
+    detector = inherit(fitted.detector, earlier)
+    detector = Tutor(config, verdicts).tune(detector, fitted.catalog, encoder.embed, earlier.head)
+    parts = replace(fitted, detector=detector).parts() | Knowledge.of(model).learned
     successor = pack_model(config.stored(), parts, encoder.files())
     put_on_trial(successor, config, verdicts, recent.windows(), recent_normal.windows(), confirmed.windows())
     return successor
@@ -107,9 +105,8 @@ class _Judge:
 
     def risks(self, windows: Windows) -> Array:
         """Zero for a window that is normal, or that people have called benign."""
-        masked = windows.lines.template.compact()
-        templates = Coded.of(list(map(self._catalog.template_of, masked.values)))[masked.codes]
-        lines = replace(windows.lines, template=templates, model=Coded.repeat(self._id, len(masked)))
+        templates = windows.lines.template.map(self._catalog.template_of)
+        lines = replace(windows.lines, template=templates, model=Coded.repeat(self._id, len(templates)))
         return np.array(list(map(self._risk, self._stage.process(replace(windows, lines=lines), True))))
 
     def _risk(self, document: Document) -> int:
@@ -135,9 +132,3 @@ class _Latest:
 
     def windows(self) -> Windows:
         return Windows.concat([Windows.empty(), *self._batches])
-
-
-def _per_day(times: Array, weights: Array) -> float:
-    """A few misdated windows do not stretch the period."""
-    first, last = np.quantile(times, [0.05, 0.95], weights=weights, method="inverted_cdf")
-    return float(0.9 * weights.sum() * DAY / (last - first)) if last > first else 0.0

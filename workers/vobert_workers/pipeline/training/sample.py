@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vobert_model.alerting.counts import HOUR
 from vobert_model.columns import Array, Coded, objects
+from vobert_model.events import HOUR
 from vobert_model.templates import Catalog
 from vobert_model.windows import Windows
 

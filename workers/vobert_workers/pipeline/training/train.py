@@ -1,8 +1,8 @@
 """Training, from windows to a model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
 
 from vobert_model.alerting.counts import Counts
 from vobert_model.alerting.feedback import Entry, confirmed_in
@@ -15,11 +15,12 @@ from vobert_model.signals import Progress
 from vobert_model.templates import Catalog
 from vobert_model.training import Summary, Survey, fit
 from vobert_model.windows import Windows
-from vobert_workers.pipeline.config import Config
+from vobert_workers.pipeline.config import Config, load_config
 from vobert_workers.pipeline.evaluation.labels import Labels
 from vobert_workers.pipeline.feedback import FolderStore
+from vobert_workers.pipeline.files import Inputs
 from vobert_workers.pipeline.parse import Parser
-from vobert_workers.pipeline.scan import Inputs, windows_of
+from vobert_workers.pipeline.scan import windows_of
 from vobert_workers.pipeline.training.tune import Tutor
 
 
@@ -28,11 +29,16 @@ def unwatched(step: str, done: float) -> None:
 
 
 def train(
-    inputs: Inputs, out: Path, config: Config, progress: Progress = unwatched, labels: Labels | None = None
+    inputs: Inputs,
+    out: str | Path,
+    config: Config | None = None,
+    progress: Progress = unwatched,
+    labels: Labels | None = None,
 ) -> Summary:
     """Learn what is normal in `inputs`. The same inputs and settings give the same model."""
+    config = config or load_config()
     stream = windows_of(inputs, Parser(config, Catalog()), config)
-    return train_on(stream, out, config, progress, labels=labels)
+    return train_on(stream, Path(out), config, progress, labels=labels)
 
 
 def train_on(
@@ -70,7 +76,7 @@ def learn(
         survey.add(normal)
         progress(f"Reading: {survey.lines:,} lines", 0)
     tutor.check_labels()
-    parts, _ = fit(survey, config.detection, encoder.embed, progress)
-    parts["detector"] = tutor.tune(parts, encoder.embed)
-    parts |= fit_watchers(history, Catalog.load(cast(dict[str, Any], parts["catalog"])), config.detection)
+    fitted = fit(survey, config.detection, encoder.embed, progress)
+    tuned = replace(fitted, detector=tutor.tune(fitted.detector, fitted.catalog, encoder.embed))
+    parts = tuned.parts() | fit_watchers(history, fitted.catalog, config.detection)
     return pack_model(config.stored(), parts, encoder.files())

@@ -1,19 +1,17 @@
 """The last step of training: fine-tuning on verdicts and on a labels file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 import structlog
 
 from vobert_model.alerting.feedback import Entry
 from vobert_model.errors import VobertError
+from vobert_model.kinds.embedding import Embed
 from vobert_model.scoring.detector import Detector
 from vobert_model.scoring.head import Head
-from vobert_model.scoring.scorer import DetectorScorer
-from vobert_model.settings import duration
-from vobert_model.severity import Embed
+from vobert_model.scoring.scorer import Scorer
 from vobert_model.templates import Catalog
 from vobert_model.tuning.examples import Labelled, of_verdicts
 from vobert_model.tuning.fitting import fit_head
@@ -35,9 +33,7 @@ class Tutor:
         """Note the windows that have labels, and return all but the anomalous."""
         if self._labels is None:
             return windows
-        first, span = windows.lines[windows.starts], duration(self._config.window.span, "span")
-        keys = zip(first.entity.tolist(), first.time.tolist(), strict=True)
-        units = np.array([self._labels.unit(*key, span) for key in keys], np.int64)
+        units = self._labels.units(windows, self._config.window)
         bad = np.append(self._labels.bad, False)[units]
         self._labelled.add(windows[~bad & (units >= 0)], windows[bad], units[bad])
         return windows[~bad]
@@ -53,16 +49,17 @@ class Tutor:
                 )
             log.info("found the labelled windows", normal=normal, anomalous=anomalous)
 
-    def tune(self, parts: Mapping[str, object], embed: Embed, earlier: Head | None = None) -> Detector:
-        """The detector among a model's `parts`, tuned. The labels behind an `earlier` head still count."""
-        config, detector = self._config, cast(Detector, parts["detector"])
-        template_of = Catalog.load(cast(dict[str, Any], parts["catalog"])).template_of
+    def tune(
+        self, detector: Detector, catalog: Catalog, embed: Embed, earlier: Head | None = None
+    ) -> Detector:
+        """The labels behind an `earlier` head still count."""
+        config, template_of = self._config, catalog.template_of
         labelled = [
             example._replace(lines={template_of(template): odds for template, odds in example.lines.items()})
             for example in (earlier.labelled if earlier else [])
         ]
         if self._labels is not None:
-            scorer = DetectorScorer(detector, config.window, config.detection, embed)
+            scorer = Scorer(detector, config.window, config.detection, embed)
             labelled += self._labelled.examples(scorer, detector.lexicon, template_of)
         verdicts = list(of_verdicts(self._verdicts, template_of))
         if not labelled and not verdicts:
