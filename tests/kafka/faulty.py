@@ -15,7 +15,8 @@ from collections import Counter
 from aiokafka import AIOKafkaProducer, errors
 
 from vobert_workers.kafka.bus import clients
-from vobert_workers.kafka.runtime import runner, snapshots
+from vobert_workers.kafka.runtime import checkpoints, runner, snapshots
+from vobert_workers.kafka.runtime.checkpoints import Checkpoints
 from vobert_workers.kafka.runtime.runner import Runner
 
 STEPS = ("before-outputs", "amid-outputs", "before-state", "amid-state", "before-commit", "after-commit")
@@ -31,12 +32,12 @@ def take_small_steps():
         create(self, role, cluster)
 
     Runner.__init__ = small
-    runner._COMMIT_SECONDS, snapshots.MAX_BYTES = 0, 200
-    runner._Progress.snapshot_is_due = lambda self: True
+    checkpoints._COMMIT_SECONDS, snapshots.MAX_BYTES = 0, 200
+    checkpoints.Progress.snapshot_is_due = lambda self: True
 
 
 def kill_at(name, step, times):
-    handle, send, save, commit = Runner._round, Runner.send, Runner.save, Runner.commit
+    handle, send, save, commit = Runner._round, Runner.send, Checkpoints.save, Checkpoints.commit
 
     def reach(self, *steps):
         if self.role.name == name and seen["records", name] and step in steps:
@@ -54,20 +55,20 @@ def kill_at(name, step, times):
         reach(self, "amid-outputs")
         await send(self, outputs[len(outputs) // 2 :])
 
-    async def saving(self, store, partition, progress):
+    async def saving(self, partition, progress):
         reach(self, "before-state")
         if step == "amid-state" and self.role.name == name and seen[step] + 1 >= int(times):
             snapshot = snapshots.Snapshot(progress.done, self.role.save(partition))
-            await self._app.deliver(store.write(partition.partition, snapshot)[0][:-1])
+            await self._app.deliver(self._snapshots.write(partition.partition, snapshot)[0][:-1])
         reach(self, "amid-state")
-        await save(self, store, partition, progress)
+        await save(self, partition, progress)
 
     async def committing(self):
         reach(self, "before-commit")
         await commit(self)
         reach(self, "after-commit")
 
-    Runner._round, Runner.send, Runner.save, Runner.commit = counting, sending, saving, committing
+    Runner._round, Runner.send, Checkpoints.save, Checkpoints.commit = counting, sending, saving, committing
 
 
 def raise_in(name):

@@ -3,13 +3,22 @@
 import ast
 import asyncio
 import inspect
+import re
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.consumer import fetcher
 
+import vobert_workers
+from tests.brokers import Embedded
 from vobert_workers.kafka.runtime import adapter
+from vobert_workers.kafka.runtime.member import Member
 from vobert_workers.pipeline.deployment import KafkaSettings
+
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 
 
 @pytest.mark.parametrize(
@@ -35,22 +44,45 @@ def test_faust_still_calls_what_is_overridden(ours, method, called_by):
 def test_what_is_read_is_still_there():
     async def look():
         settings, partition = KafkaSettings(), TopicPartition("logs", 0)
-        app = adapter.App("group", settings, pull=None, work=lambda stream: None)
+        member = Member("group", settings)
+        app = adapter.App("group", settings, member, pull=None, work=lambda stream: None)
         app.consumer._thread.thread_loop.close()
-        consumer = adapter.Member("group", settings).consumer
+        consumer = member.connect()
         consumer.assign([partition])
-        state = consumer._subscription._assigned_state(partition)
-        assert (state.timestamp, state.lso, state.highwater) == (None, None, None)
+        consumer._subscription.seek(partition, 7)
+        assert adapter.fetch_state(consumer, partition) == (7, 0, 0)
         assert "self._coordinator.fetch_committed_offsets(" in inspect.getsource(consumer.committed)
         await consumer.stop()
 
     asyncio.run(look())
+    fetching = inspect.getsource(fetcher.Fetcher._proc_fetch_request)
+    assert all(f"tp_state.{name} = " in fetching for name in ("highwater", "lso", "timestamp"))
+
+
+def test_asking_for_a_topic_does_not_make_it():
+    async def ask(settings):
+        async with Member("group", settings).connect() as consumer:
+            consumer.subscribe(["deleted"])
+            await consumer._client.force_metadata_update()
+            return await consumer.topics()
+
+    with Embedded() as broker:  # which, like Kafka by default, makes the topics that a client asks it to
+        assert "deleted" not in asyncio.run(ask(KafkaSettings(brokers=(broker.address,))))
+
+
+def test_the_libraries_are_pinned_at_the_versions_tested():
+    for name in ("aiokafka", "faust-streaming", "mode-streaming", "kafka-python"):
+        assert f"{name}=={version(name)}" in PROJECT["dependencies"]
 
 
 def test_no_other_module_touches_faust_or_a_private_name():
-    for path in set(Path(adapter.__file__).parent.glob("*.py")) - {Path(adapter.__file__)}:
+    paths = set(Path(vobert_workers.__file__).parent.rglob("*.py")) - {Path(adapter.__file__)}
+    assert len(paths) > 50
+    for path in paths:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                assert "faust" not in ast.unparse(node), path
-            if isinstance(node, ast.Attribute) and node.attr.startswith("_") and not node.attr.endswith("__"):
+                statement = ast.unparse(node)
+                assert not re.match(r"\w+ (faust|mode)\b", statement), path
+                assert not re.match(r"\w+ (aio)?kafka\b.*\b_", statement), path
+            if "kafka" in path.parts and isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
                 assert ast.unparse(node.value) in ("self", "os"), path

@@ -16,10 +16,11 @@ from vobert_model.columns import Coded, objects
 from vobert_model.errors import VobertError
 from vobert_model.windows import Windows, weight
 from vobert_model.windows.cutting import GRACE
+from vobert_workers.kafka.bus.records import MAX_BYTES
 from vobert_workers.kafka.roles.merger import Merger
 from vobert_workers.kafka.runtime import envelopes, snapshots
-from vobert_workers.kafka.runtime.envelopes import MAX_BYTES, CorruptEnvelopeError, pack, seal, unpack
-from vobert_workers.kafka.runtime.health import RateLimit
+from vobert_workers.kafka.runtime.envelopes import CorruptEnvelopeError, pack, seal, unpack
+from vobert_workers.kafka.runtime.logs import RateLimit
 from vobert_workers.kafka.runtime.pacing import Lead
 from vobert_workers.kafka.runtime.snapshots import Snapshot, Snapshots
 from vobert_workers.pipeline.config import load_config

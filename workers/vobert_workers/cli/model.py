@@ -89,7 +89,7 @@ def _release(cluster: Cluster, config: Config, model: Model, origin: Origin) -> 
 
 def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
     from vobert_model.training import Summary
-    from vobert_workers.kafka.models.learning import learn_next, renew
+    from vobert_workers.kafka.models.training_jobs import learn_next, renew
 
     if out:
         check_writable(out)

@@ -7,7 +7,7 @@ from vobert_model.errors import VobertError
 from vobert_workers.cli.alerts import print_alerts
 from vobert_workers.cli.options import config_of
 from vobert_workers.kafka.bus.alert_topic import follow_alert_topic, read_alert_topic
-from vobert_workers.kafka.runtime.health import tame_logs
+from vobert_workers.kafka.runtime.logs import tame_logs
 
 
 def run(args: Namespace) -> None:

@@ -52,7 +52,7 @@ def run(args: Namespace) -> None:
 
             summary = train(args.inputs, out, config, progress, labels)
         else:
-            from vobert_workers.kafka.models.learning import train_on_topics
+            from vobert_workers.kafka.models.training_jobs import train_on_topics
 
             summary = train_on_topics(out, config, progress, since, until, labels)
     told = [*choices, *account(summary), f"The model is in {out}."]

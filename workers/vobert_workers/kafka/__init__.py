@@ -1,1 +1,1 @@
-"""The stages as Faust agents."""
+"""The stages as Faust agents. Imports run `worker`, then `models` and `roles`, `runtime`, `bus`."""

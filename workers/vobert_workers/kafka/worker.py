@@ -22,9 +22,11 @@ from vobert_workers.kafka.roles.alert import Alert
 from vobert_workers.kafka.roles.forward import forward_roles
 from vobert_workers.kafka.roles.parse import Parse
 from vobert_workers.kafka.roles.window import Window
-from vobert_workers.kafka.runtime.health import Watchdog, serving, tame_logs
+from vobert_workers.kafka.runtime.logs import tame_logs
+from vobert_workers.kafka.runtime.probes import serving
 from vobert_workers.kafka.runtime.role import Role
 from vobert_workers.kafka.runtime.runner import Runner
+from vobert_workers.kafka.runtime.watchdog import Watchdog
 from vobert_workers.pipeline.config import Config
 
 log = structlog.get_logger()
@@ -88,7 +90,7 @@ def _roles(name: str, model: Model, config: Config, cluster: Cluster) -> list[Ro
 def _leads(watchdog: Watchdog, config: Config) -> bool:
     """The scorers' group gives its first partition to one worker, and that one retrains."""
     first = Partition(config.kafka.named("windows"), 0)
-    return any(first in runner.progress for runner in watchdog.runners)
+    return any(first in runner.partitions for runner in watchdog.runners)
 
 
 def _wait_until_alone(cluster: Cluster, roles: Sequence[Role]) -> None:

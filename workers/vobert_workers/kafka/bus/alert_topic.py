@@ -8,9 +8,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from vobert_model.errors import VobertError
 from vobert_model.scoring.documents import Document
 from vobert_workers.kafka.bus.clients import Cluster
-from vobert_workers.kafka.bus.reading import Blocking, Stretches
 from vobert_workers.kafka.bus.records import Partition
-from vobert_workers.kafka.bus.sampling import last_records
+from vobert_workers.kafka.bus.stretches import Blocking, Stretches, last_records
 from vobert_workers.pipeline.alert_files import decode_alert
 from vobert_workers.pipeline.deployment import KafkaSettings
 

@@ -10,7 +10,7 @@ from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import OffsetSpec
 
 from vobert_model.errors import VobertError
-from vobert_workers.kafka.bus.records import Partition
+from vobert_workers.kafka.bus.records import Commit, Partition
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 _TIMEOUT_MS = 10_000
@@ -148,13 +148,15 @@ class Cluster:
         return {Partition(*partition): end.offset for partition, end in found.items()}
 
     @explained()
-    def committed(self, group: str, partitions: Collection[Partition]) -> dict[Partition, tuple[int, str]]:
-        """The group's offset and note for each of the partitions that has one."""
+    def committed(self, group: str, partitions: Collection[Partition]) -> dict[Partition, Commit]:
+        """For each of the partitions that has one."""
         try:
             found = self.admin.list_group_offsets({group: [TopicPartition(*p) for p in partitions]})[group]
         except errors.CoordinatorNotAvailableError:  # as on a cluster where no group has ever run
             return {}
-        return {Partition(*p): (at.offset, at.metadata or "") for p, at in found.items() if at.offset >= 0}
+        return {
+            Partition(*p): Commit(at.offset, at.metadata or "") for p, at in found.items() if at.offset >= 0
+        }
 
     @explained()
     def busy(self, groups: Collection[str]) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from aiokafka import AIOKafkaProducer
 
 from vobert_workers.kafka.bus.clients import Cluster
-from vobert_workers.kafka.bus.reading import Blocking, Stretches
 from vobert_workers.kafka.bus.records import Partition
+from vobert_workers.kafka.bus.stretches import Blocking, Stretches
 
 
 class Compacted:
@@ -36,7 +36,7 @@ class Compacted:
             yield from ((record.key.decode(errors="replace"), record.value) for record in whole if record.key)
 
     def write(self, entries: Mapping[str, bytes | None]) -> None:
-        """Set entries in order, or delete those that are None. Each must fit in `envelopes.MAX_BYTES`."""
+        """Set entries in order, or delete those that are None. Each must fit in `MAX_BYTES`."""
         with Blocking() as calls:
             producer = calls.connect(AIOKafkaProducer, self._cluster.settings, enable_idempotence=True)
             for key, value in entries.items():

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+MAX_BYTES = 900_000
+"""Of a message. Brokers take about a megabyte unless told otherwise."""
+
 
 class Partition(NamedTuple):
     topic: str
@@ -10,6 +13,13 @@ class Partition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.topic}:{self.partition}"
+
+
+class Commit(NamedTuple):
+    """How far a consumer group has got in a partition."""
+
+    offset: int
+    note: str
 
 
 @dataclass(frozen=True)

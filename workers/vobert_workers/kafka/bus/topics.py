@@ -25,6 +25,10 @@ class Plan:
     configs: dict[str, str]
     exact: bool = False  # whether entities are routed by its number of partitions
 
+    @property
+    def request(self) -> dict[str, object]:
+        return {"num_partitions": self.partitions, "configs": self.configs}
+
     def command(self, settings: KafkaSettings) -> str:
         """How an administrator can make it."""
         configs = "".join(f" --config {name}={value}" for name, value in self.configs.items())
@@ -100,7 +104,7 @@ def create_topics(cluster: Cluster) -> None:
     missing = missing_topics(cluster)
     if not missing:
         return
-    asked = {plan.name: {"num_partitions": plan.partitions, "configs": plan.configs} for plan in missing}
+    asked = {plan.name: plan.request for plan in missing}
     for topic in cluster.admin.create_topics(asked, raise_errors=False)["topics"]:
         if topic["error_code"] not in (0, errors.TopicAlreadyExistsError.errno):
             raise VobertError(

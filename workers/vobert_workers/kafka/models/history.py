@@ -11,8 +11,8 @@ from kafka.admin import OffsetSpec
 from vobert_model.templates import Catalog
 from vobert_model.windows import ArrivalClock, Windower, Windows
 from vobert_workers.kafka.bus.clients import Cluster, explained
-from vobert_workers.kafka.bus.reading import Stretches
 from vobert_workers.kafka.bus.records import Partition
+from vobert_workers.kafka.bus.stretches import Stretches
 from vobert_workers.kafka.bus.topics import input_topics
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.parse import Parser, Records

@@ -20,7 +20,7 @@ from vobert_model.errors import VobertError
 from vobert_model.settings import WindowSettings
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.compacted import Compacted
-from vobert_workers.kafka.runtime.envelopes import MAX_BYTES
+from vobert_workers.kafka.bus.records import MAX_BYTES
 
 log = structlog.get_logger()
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import structlog
-from prometheus_client import Gauge
 
 from vobert_model.alerting.watchers import Knowledge
 from vobert_model.directory import Model
@@ -21,8 +20,6 @@ from vobert_workers.kafka.runtime.role import Role
 from vobert_workers.pipeline.config import Config
 
 log = structlog.get_logger()
-
-MODEL_IGNORED = Gauge("vobert_model_ignored", "1 while the worker cannot use the newest model")
 
 _POLL_SECONDS = 3
 _SOONEST = 600  # seconds from a first model to its successor
@@ -64,9 +61,9 @@ class Renewal:
                 self._adopt(model.held())
         except Exception as error:  # whatever is wrong with a model, it must not stop detection
             log.error("ignored a new model", keeping=self._in_use, reason=str(error))
-            MODEL_IGNORED.set(1)
+            metrics.MODEL_IGNORED.set(1)
         else:
-            MODEL_IGNORED.set(0)
+            metrics.MODEL_IGNORED.set(0)
 
     def _adopt(self, model: Model) -> None:
         config = self._config.under(model)

@@ -12,7 +12,7 @@ from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.models.releases import Offer, Release, Releases
 from vobert_workers.kafka.models.trainer import Job, Trainer
-from vobert_workers.kafka.runtime.health import Watchdog
+from vobert_workers.kafka.runtime.watchdog import Watchdog
 from vobert_workers.pipeline.config import Config
 
 log = structlog.get_logger()

@@ -15,7 +15,7 @@ from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.pipeline.config import Config
 
 Job = Literal["begin", "await_history", "renew"]
-"""A function of `learning`, by name because that module imports torch."""
+"""A function of `training_jobs`, by name because that module imports torch."""
 
 
 class Trainer:
@@ -51,7 +51,7 @@ def _train(job: Job, config: Config, pipe: Connection) -> None:
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     if job == "renew":
         os.nice(10)
-    from vobert_workers.kafka.models import learning
+    from vobert_workers.kafka.models import training_jobs
 
     told_at = 0.0
 
@@ -64,6 +64,6 @@ def _train(job: Job, config: Config, pipe: Connection) -> None:
     with suppress(BrokenPipeError):  # the worker has died
         try:
             with Cluster(config.kafka) as cluster:
-                getattr(learning, job)(cluster, config, progress)
+                getattr(training_jobs, job)(cluster, config, progress)
         except VobertError as error:
             pipe.send(("training has failed", str(error)))

@@ -3,16 +3,13 @@
 from typing import Any
 
 import msgspec
-from prometheus_client import Counter, Gauge
 
 from vobert_plugins.sinks import Courier, open_sinks
 from vobert_workers.kafka.bus.records import Batch, Output
+from vobert_workers.kafka.runtime import metrics
 from vobert_workers.kafka.runtime.role import Role
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.deployment import KafkaSettings
-
-_DELIVERED = Counter("vobert_alerts_delivered", "Alerts that a sink has taken.", ["sink"])
-_HELD = Gauge("vobert_sink_held", "1 while alerts wait for a sink that is down or misconfigured.", ["sink"])
 
 
 def forward_roles(config: Config) -> list[Role]:
@@ -25,8 +22,8 @@ class Forward(Role):
     def __init__(self, courier: Courier, settings: KafkaSettings) -> None:
         super().__init__(f"forward.{courier.name}", settings, settings.alerts_topic)
         self._courier = courier
-        self._delivered = _DELIVERED.labels(courier.name)
-        _HELD.labels(courier.name).set_function(lambda: bool(courier.fault))
+        self._delivered = metrics.ALERTS_DELIVERED.labels(courier.name)
+        metrics.SINK_HELD.labels(courier.name).set_function(lambda: bool(courier.fault))
 
     @property
     def fault(self) -> str:  # type: ignore[override]

@@ -1,9 +1,10 @@
 """The parse role: reads the input topics, and sends each entity's lines to one partition."""
 
 import asyncio
+import re
 import time
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,7 @@ log = structlog.get_logger()
 
 _TICK_SECONDS = 1.0  # how often a partition that gets no lines is told the time
 _NO_LINES = Lines.empty()
+_NOTE = re.compile(r"(\d+) (\S*)")  # a partition's clock, and the id of its topic
 
 
 class Parse(Role):
@@ -47,6 +49,7 @@ class Parse(Role):
         self._cluster = cluster
         self._topics: dict[str, Topic] = {}
         self._clocks: dict[Partition, ArrivalClock] = {}
+        self._ids: dict[str, str] = {}  # of the topics, when their partitions were assigned
         self._others: dict[Partition, int] = {}  # the clocks that other workers last committed
         self._lead = Lead(config.kafka.partitions)
         self._told_at = [0.0] * config.kafka.partitions
@@ -56,7 +59,7 @@ class Parse(Role):
         self._parser = Parser(config, model.catalog, model.id)
         self._redact = Reader(config.input, config.window.key).redact
 
-    async def topics(self) -> Collection[str]:
+    async def topics(self) -> Mapping[str, Topic]:
         self._topics = await asyncio.to_thread(input_topics, self._cluster)
         missing = [name for name in self.settings.input_names if name not in self._topics]
         absent = ", ".join(missing or (() if self._topics else self.settings.input_topics))
@@ -75,8 +78,8 @@ class Parse(Role):
             return partitions
         if others := inputs - set(partitions):
             with suppress(VobertError):  # brokers that do not answer are the watchdog's business
-                notes = await asyncio.to_thread(self._cluster.committed, self.group, others)
-                self._others = {other: int(note) for other, (_, note) in notes.items() if note.isdecimal()}
+                commits = await asyncio.to_thread(self._cluster.committed, self.group, others)
+                self._others = {p: int(m[1]) for p, at in commits.items() if (m := _NOTE.match(at.note))}
         if self._lead.over(slowest := self._slowest()) <= room:
             return partitions
         return [partition for partition in partitions if self._clocks[partition].now <= slowest]
@@ -89,10 +92,16 @@ class Parse(Role):
         return min((clocks.get(partition, 0) for partition in self._inputs()), default=0)
 
     def note(self, partition: Partition) -> str:
-        return str(self._clocks[partition].now)
+        return f"{self._clocks[partition].now} {self._ids.get(partition.topic, '')}"
+
+    def trusts(self, partition: Partition, note: str) -> bool:
+        """Not if it is of an earlier topic with this name. One that an operator has set has no note."""
+        noted, topic = _NOTE.match(note), self._topics.get(partition.topic)
+        return not (noted and noted[2] and topic and topic.id) or noted[2] == topic.id
 
     def restore(self, states: dict[Partition, Any]) -> None:
         self._clocks = {partition: ArrivalClock() for partition in states}
+        self._ids = {name: topic.id for name, topic in self._topics.items()}
 
     async def process(self, batches: list[Batch]) -> list[Output]:
         if any(batch.values for batch in batches):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import structlog
-from prometheus_client import Gauge
 
 from vobert_model.alerting.early import conclusive
 from vobert_model.directory import Model
@@ -24,11 +23,6 @@ from vobert_workers.pipeline.training.sample import Sampler
 
 log = structlog.get_logger()
 
-DRIFT = Gauge(
-    "vobert_drift_ratio", "The share of recent lines that are new, in the service where it is highest"
-)
-RETRAIN_ADVISED = Gauge("vobert_retrain_advised", "1 while the logs have drifted from what the model learned")
-
 _REMINDER_SECONDS = 3600
 _BATCH_BYTES = 16 * 2**20
 
@@ -44,8 +38,8 @@ class Score(Role):
     def adopt(self, model: Model, config: Config) -> None:
         rate = false_alert_rate(config.detection, model.part("summary", Summary).windows_per_day)
         self._stage, self._drift, self._advise_at = ScoreStage(model, config), Drift(model, rate), 0.0
-        DRIFT.set(0)
-        RETRAIN_ADVISED.set(0)
+        metrics.DRIFT.set(0)
+        metrics.RETRAIN_ADVISED.set(0)
 
     def restore(self, states: dict[Partition, Any]) -> None:
         self._sampler.share = len(states) / self.settings.partitions
@@ -96,8 +90,8 @@ class Score(Role):
     def _measure_drift(self, windows: Windows, anomalous: int) -> None:
         drift = self._drift
         drift.add(windows, anomalous)
-        DRIFT.set(drift.ratio)
-        RETRAIN_ADVISED.set(bool(advice := drift.advice()))
+        metrics.DRIFT.set(drift.ratio)
+        metrics.RETRAIN_ADVISED.set(bool(advice := drift.advice()))
         if advice and time.time() > self._advise_at:
             self._advise_at = time.time() + _REMINDER_SECONDS
             log.warning("it is time to retrain: run 'vobert model retrain'", reason=advice)

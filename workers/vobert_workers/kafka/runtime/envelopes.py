@@ -17,13 +17,10 @@ from vobert_model.errors import VobertError
 from vobert_model.lines import Lines
 from vobert_model.scoring.documents import Document
 from vobert_model.windows import Windows, weight
-from vobert_workers.kafka.bus.records import Batch, Output
+from vobert_workers.kafka.bus.records import MAX_BYTES, Batch, Output
 from vobert_workers.kafka.runtime.role import Role
 
 log = structlog.get_logger()
-
-MAX_BYTES = 900_000
-"""Brokers take messages of about a megabyte unless told otherwise."""
 
 VERSION = 1
 _MAX_WEIGHT = 8 * 2**20  # of an envelope's lines once opened, however well they compress

@@ -12,6 +12,7 @@ WINDOWS_SCORED = Counter("vobert_windows_scored", "Windows scored")
 WINDOWS_ANOMALOUS = Counter("vobert_windows_anomalous", "Windows found anomalous")
 ALERTS = Counter("vobert_alerts", "Alerts published")
 ALERTS_WITHHELD = Counter("vobert_alerts_withheld", "Findings that were not published", ["reason"])
+ALERTS_DELIVERED = Counter("vobert_alerts_delivered", "Alerts that a sink has taken", ["sink"])
 REFUSED = Counter("vobert_records_refused", "Records sent to the dead-letter topic", ["role"])
 LOST = Counter("vobert_records_lost", "Records that the brokers deleted before they were read", ["role"])
 
@@ -20,6 +21,10 @@ READY = Gauge("vobert_ready", "1 while the role is in its group and nothing hold
 OPEN_WINDOWS = Gauge("vobert_open_windows", "Entities with an open window")
 HELD_BYTES = Gauge("vobert_held_bytes", "The memory that open windows take")
 CLOCK_DELAY = Gauge("vobert_clock_delay_seconds", "How far the slowest input partition is behind the present")
+DRIFT = Gauge("vobert_drift_ratio", "The share of recent lines that are new, in the service with the most")
+RETRAIN_ADVISED = Gauge("vobert_retrain_advised", "1 while the logs have drifted from what the model learned")
+MODEL_IGNORED = Gauge("vobert_model_ignored", "1 while the worker cannot use the newest model")
+SINK_HELD = Gauge("vobert_sink_held", "1 while alerts wait for a sink that is down or set up wrong", ["sink"])
 LATENCY = Histogram(
     "vobert_score_latency_seconds",
     "From the closing of a batch of windows to their verdicts",

@@ -4,7 +4,6 @@ import asyncio
 import heapq
 import time
 from collections.abc import Collection
-from contextlib import suppress
 
 import numpy as np
 import structlog
@@ -59,16 +58,18 @@ class Throttle:
         if self._bytes < self._room // 32:
             return False
         if time.monotonic() > self._shut_until:
-            with suppress(VobertError):  # brokers that do not answer are the watchdog's business
+            try:
                 # They tell lag in messages only, so take those to be of the size of the latest.
                 if await asyncio.to_thread(self._lag) * self._bytes / self._messages < self._room / 2:
                     self._bytes = self._messages = 0
                     return False
                 log.warning("waiting for the next role to catch up", topic=self._topic, group=self._reader)
+            except VobertError as error:
+                log.warning("waiting to learn how far the next role has got", reason=str(error))
             self._shut_until = time.monotonic() + 1
         return True
 
     def _lag(self) -> int:
         ends = self._cluster.ends([self._topic])
         done = self._cluster.committed(self._reader, ends)
-        return max(end - done.get(partition, (0, ""))[0] for partition, end in ends.items())
+        return max((end - (done[p].offset if p in done else 0) for p, end in ends.items()), default=0)

@@ -1,7 +1,7 @@
 """What a worker needs of a role. Fetching, sending, state and offsets are the runner's business."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -47,9 +47,9 @@ class Role:
     def adopt(self, model: Model, config: Config) -> None:
         """Use this model from the next batch on. It may be called from any thread."""
 
-    async def topics(self) -> Collection[str]:
-        """The topics to read. Asked again every few seconds."""
-        return [self._topic]
+    async def topics(self) -> Mapping[str, object]:
+        """The topics to read, by name. Asked every few seconds; any change starts a rebalance."""
+        return {self._topic: None}
 
     async def wanted(self, partitions: Collection[Partition]) -> Collection[Partition]:
         """Which of its partitions to read next."""
@@ -69,6 +69,10 @@ class Role:
     def note(self, partition: Partition) -> str:
         """A few characters to commit beside the offset, which the group's other workers can read."""
         return ""
+
+    def trusts(self, partition: Partition, note: str) -> bool:
+        """Whether to go on from an offset that was committed with this note, rather than from the start."""
+        return True
 
     def restore(self, states: dict[Partition, Any]) -> None:
         """Forget all partitions and take up these, each from what `save` gave or else from None."""

@@ -8,13 +8,15 @@ complete snapshot that got furthest.
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from vobert_workers.kafka.bus.records import Output, Partition
-from vobert_workers.kafka.runtime.adapter import read_whole
-from vobert_workers.kafka.runtime.envelopes import MAX_BYTES, CorruptEnvelopeError, pack, unpack
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from vobert_workers.kafka.bus.clients import connection_options
+from vobert_workers.kafka.bus.records import MAX_BYTES, Output
+from vobert_workers.kafka.runtime.envelopes import CorruptEnvelopeError, pack, unpack
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 _KEY = re.compile(rb"(\d+) (\w+) (\d+) (\d+)")  # offset, writer, index, count
@@ -35,13 +37,25 @@ class Snapshots:
 
     async def read(self, numbers: Collection[int]) -> dict[int, Snapshot]:
         chunks: dict[int, dict[bytes, bytes]] = {number: {} for number in numbers}
-        async for record in read_whole(self._settings, [Partition(self._topic, n) for n in numbers]):
+        async for record in self._records([TopicPartition(self._topic, n) for n in numbers]):
             if record.value is None:
                 chunks[record.partition].pop(record.key, None)
             elif record.key:
                 chunks[record.partition][record.key] = record.value
         self._keys = {number: list(found) for number, found in chunks.items()}
         return {number: best for number, found in chunks.items() if (best := _furthest(found))}
+
+    async def _records(self, partitions: list[TopicPartition]) -> AsyncIterator[ConsumerRecord]:
+        """Unlike `Cluster.ends`, this waits out a leader's election, which often comes with a rebalance."""
+        options = connection_options(self._settings)
+        async with AIOKafkaConsumer(
+            **options, auto_offset_reset="earliest", fetch_max_wait_ms=10
+        ) as consumer:
+            consumer.assign(partitions)
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                while await consumer.position(partition) < end:
+                    for record in (await consumer.getmany(partition, timeout_ms=500)).get(partition, ()):
+                        yield record
 
     def write(self, number: int, snapshot: Snapshot) -> tuple[list[Output], list[Output]]:
         """The messages that store a snapshot, and those that delete the older ones after that."""

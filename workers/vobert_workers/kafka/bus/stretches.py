@@ -5,17 +5,18 @@ from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, Self, TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
 from vobert_model.errors import VobertError
-from vobert_workers.kafka.bus.clients import connection_options, explain
+from vobert_workers.kafka.bus.clients import Cluster, connection_options, explain
 from vobert_workers.kafka.bus.records import Partition
 from vobert_workers.pipeline.deployment import KafkaSettings
 
 T = TypeVar("T")
 
 _PATIENCE = 60  # seconds
+_SAMPLE_RECORDS, _SAMPLE_PARTITIONS = 2000, 100
 
 
 class Blocking:
@@ -51,9 +52,7 @@ class Blocking:
         return self.run(start())
 
     def _stop(self, client: Any) -> None:
-        with suppress(
-            asyncio.CancelledError
-        ):  # which aiokafka lets out if it was waiting to try a broker again
+        with suppress(asyncio.CancelledError):  # which aiokafka lets out if it was about to retry a broker
             self.run(client.stop())
 
 
@@ -93,3 +92,17 @@ class Stretches(Blocking):
             del self.unread[partition]
             self._consumer.pause(theirs)
         return [record for record in records if record.offset < offsets.stop]
+
+
+def last_records(settings: KafkaSettings, ends: Mapping[Partition, int], count: int) -> list[ConsumerRecord]:
+    """Up to `count` records from before each end."""
+    ranges = {partition: range(max(0, end - count), end) for partition, end in ends.items()}
+    with Stretches(settings, ranges) as records:
+        return list(records)
+
+
+def sample(cluster: Cluster, topic: str) -> list[bytes | None]:
+    """The last values of a topic, in equal shares from its partitions."""
+    ends = dict([(p, end) for p, end in cluster.ends([topic]).items() if end][:_SAMPLE_PARTITIONS])
+    share = _SAMPLE_RECORDS // max(1, len(ends))
+    return [record.value for record in last_records(cluster.settings, ends, share)]

@@ -1,31 +1,11 @@
-"""A look at the bus that changes nothing on it: its latest records, and what vobert may do there."""
+"""What the brokers' ACLs let vobert do. Asking changes nothing."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
-from aiokafka import ConsumerRecord
 from kafka import errors
 
 from vobert_workers.kafka.bus.clients import Cluster, explained
-from vobert_workers.kafka.bus.reading import Stretches
-from vobert_workers.kafka.bus.records import Partition
 from vobert_workers.kafka.bus.topics import Plan, plans
-from vobert_workers.pipeline.deployment import KafkaSettings
-
-_SAMPLE = 2000  # records
-_PARTITIONS = 100
-
-
-def sample(cluster: Cluster, topic: str) -> list[bytes | None]:
-    """The last values of a topic, in equal shares from its partitions."""
-    ends = dict([(partition, end) for partition, end in cluster.ends([topic]).items() if end][:_PARTITIONS])
-    return [record.value for record in last_records(cluster.settings, ends, _SAMPLE // max(1, len(ends)))]
-
-
-def last_records(settings: KafkaSettings, ends: Mapping[Partition, int], count: int) -> list[ConsumerRecord]:
-    """Up to `count` records from before each end."""
-    ranges = {partition: range(max(0, end - count), end) for partition, end in ends.items()}
-    with Stretches(settings, ranges) as records:
-        return list(records)
 
 
 def lacking_rights(cluster: Cluster, inputs: Collection[str], roles: Collection[str]) -> Iterator[str]:
@@ -63,6 +43,6 @@ def _may_read_group(cluster: Cluster, group: str) -> bool:
 
 @explained()
 def may_create(cluster: Cluster, topics: Collection[Plan]) -> bool:
-    asked = {plan.name: {"num_partitions": plan.partitions, "configs": plan.configs} for plan in topics}
+    asked = {plan.name: plan.request for plan in topics}
     answers = cluster.admin.create_topics(asked, validate_only=True, raise_errors=False)["topics"]
     return not any(answer["error_code"] for answer in answers)

@@ -17,7 +17,7 @@ from vobert_model.training import Summary
 from vobert_model.windows import Windows
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.feedback import TopicStore
-from vobert_workers.kafka.bus.reading import Stretches
+from vobert_workers.kafka.bus.stretches import Stretches
 from vobert_workers.kafka.bus.topics import SAMPLE_DAYS, input_topics
 from vobert_workers.kafka.models.history import Backlog, retained
 from vobert_workers.kafka.models.releases import Releases
