@@ -131,9 +131,9 @@ class Kafka(Broker):
         self.process.send_signal(how)
         self.process.wait()
 
-    def create_topic(self, name, partitions=1, **configs):
+    def create_topic(self, name, partitions=1, replicas=1, **configs):
         admin = AdminClient(self.client())
-        admin.create_topics([NewTopic(name, partitions, config=configs)])[name].result(60)
+        admin.create_topics([NewTopic(name, partitions, replicas, config=configs)])[name].result(60)
         until(lambda: admin.list_topics(name, timeout=60).topics[name].partitions)
 
     __enter__ = start

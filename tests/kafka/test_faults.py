@@ -7,8 +7,10 @@ import signal
 import pytest
 from confluent_kafka.admin import AdminClient
 
+from tests import samples
 from tests.brokers import Embedded, Kafka, free_port, needs_kafka, until
 from tests.kafka.faulty import STEPS
+from tests.kafka.processes import Worker
 from tests.kafka.rig import Rig, distinct, stream
 
 long = pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="set LONG_TESTS=1 to run it")
@@ -105,6 +107,44 @@ def test_workers_join_and_leave_under_load_and_repeat_nothing(rig):
     assert len(rig.assert_same_as_scan()) == len(rig.broker.read(rig.scores))
 
 
+@needs_kafka
+def test_alert_workers_hand_over_their_incidents(rig):
+    """Each failure opens one incident, whichever worker sees it again, and however the last one went."""
+    failures = [samples.ODD, "payment gateway refused the connection", "kernel panic in the disk driver"]
+    rig.configure("kafka", partitions=1)
+    for role in ("parse", "window", "score"):
+        rig.start(role)
+    rig.configure("kafka", session_timeout="3s")
+
+    def fail(times):
+        """A window for each failure so far."""
+        for text in failures[:times]:
+            records = samples.base(len(rig.records) + 64)[-64:]
+            records[30]["message"] = text
+            rig.produce(records, partition=0)
+        until(lambda: failures[times - 1] in str(rig.broker.read(rig.alerts)))
+
+    workers = [rig.start("alert").ready()]
+    fail(1)
+    for times, end in ((2, Worker.stop), (3, Worker.kill)):
+        workers.append(rig.start("alert").ready())
+        until(lambda: rig.committed("alert", "findings") == rig.end("findings"))
+        (leader,) = until(lambda: [worker for worker in workers if leads(worker)])
+        end(leader)
+        workers.remove(leader)
+        fail(times)
+    alerts = rig.broker.read(rig.alerts)
+    opened = [
+        alert["vobert"]["lines"][0]["text"] for alert in alerts if not alert["vobert"]["incident"]["update"]
+    ]
+    assert opened == failures
+
+
+def leads(worker):
+    """Whether an alert worker's latest assignment has the one partition."""
+    return "findings" in [line for line in worker.log.splitlines() if '"assigned"' in line][-1]
+
+
 def test_errors_stop_the_worker_and_lose_nothing(rig):
     rig.produce(stream(seed=4))
     assert "InvalidRequiredAcksError" in rig.start("parse", fault="refuse").wait(1).log.splitlines()[-1]
@@ -161,8 +201,11 @@ def test_a_worker_outlasts_a_broker_restart(base_model, tmp_path):
 def test_the_loss_of_a_leader_among_three_brokers(base_model, tmp_path):
     controller, ports = free_port(), [free_port() for _ in range(3)]
     common = [f"controller.quorum.voters=1@127.0.0.1:{controller}", "broker.session.timeout.ms=6000"]
-    common += [f"{name}=3" for name in ("default.replication.factor", "offsets.topic.replication.factor")]
-    common += ["min.insync.replicas=2", "offsets.topic.num.partitions=6"]
+    common += [
+        "offsets.topic.replication.factor=3",
+        "offsets.topic.num.partitions=6",
+        "min.insync.replicas=2",
+    ]
 
     def node(number, roles, more=""):
         listeners = f"listeners=PLAINTEXT://127.0.0.1:{ports[number - 1]}{more}"
@@ -175,9 +218,12 @@ def test_the_loss_of_a_leader_among_three_brokers(base_model, tmp_path):
         first,
         node(2, "broker") as second,
         node(3, "broker") as third,
-        Rig(first, base_model, tmp_path) as rig,
+        Rig(first, base_model, tmp_path, partitions=0) as rig,
     ):
+        first.create_topic(rig.topic, 6, replicas=3)
         worker = rig.start().ready()
+        lines = AdminClient(first.client()).list_topics(timeout=30).topics[f"{rig.prefix}.lines"]
+        assert len(lines.partitions[0].replicas) == 3
         for n, victim in enumerate((second, third)):
             rig.produce(records[n * 6000 : n * 6000 + 3000])
             victim.stop()

@@ -43,7 +43,7 @@ def test_any_damage_to_an_envelope_is_noticed():
 
 def test_an_envelope_of_another_version_stops_the_worker_rather_than_being_skipped():
     body = b"\x02" + pack({})[5:]
-    with pytest.raises(VobertError, match="one version"):
+    with pytest.raises(VobertError, match="a later vobert"):
         unpack(zlib.crc32(body).to_bytes(4) + body)
 
 
@@ -133,3 +133,12 @@ def test_the_lead_is_that_of_the_fullest_partition_until_the_slowest_source_catc
     lead.add(10, np.array([0, 0, 1]), 100)
     lead.add(20, np.array([1, 1]), 100)
     assert [lead.over(slowest) for slowest in (5, 10, 20)] == [300, 200, 0]
+
+
+def test_a_setting_added_later_does_not_strand_the_open_windows():
+    merger = Merger(config := load_config())
+    news = {"topics": {}, "lines": envelopes.dump_lines(columns(steady(3))), "clocks": {}, "end": False}
+    merger.take(unpack(pack(news)))
+    state = unpack(pack(merger.save()))
+    del state["settings"]["span"]
+    assert Merger(config, state).windower.held_bytes

@@ -126,6 +126,18 @@ def test_the_least_rights_suffice_for_topics_made_beforehand(guarded, base_model
 
 
 @needs_kafka
+def test_the_listed_rights_suffice_to_start_from_nothing(guarded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Rig(guarded, None, tmp_path, **reach(guarded, "SASL_SSL", ca_file="ca.pem", **LOGIN)) as rig:
+        grant(rig, "Create")
+        rig.produce(samples.base(3200))
+        worker = rig.start().ready()
+        rig.produce([record | {"host": "web-2"} for record in samples.probe()])
+        worker.until(lambda: samples.ODD in str(guarded.read(rig.alerts)))
+        assert '"warning"' not in worker.stop().log
+
+
+@needs_kafka
 @pytest.mark.parametrize(
     ("listener", "settings", "cause"),
     [

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import time
 
 import pytest
@@ -78,15 +79,27 @@ def test_topics_and_partitions_may_appear_while_it_runs(broker, base_model, tmp_
         rig.assert_same_as_scan()
 
 
-@needs_kafka
-def test_a_topic_that_is_made_again_is_not_taken_for_a_replay(rig):
-    rig.produce(samples.base(300), partition=0)
-    rig.drain()
+def delete(rig, topic):
     admin = AdminClient(rig.broker.client())
-    admin.delete_topics([rig.topic])[rig.topic].result()
-    until(lambda: rig.topic not in admin.list_topics().topics)
-    rig.broker.create_topic(rig.topic)
-    rig.produce(samples.base(200, "web-2"))
+    admin.delete_topics([topic])[topic].result()
+    until(lambda: topic not in admin.list_topics().topics)
+
+
+@needs_kafka
+def test_input_topics_may_be_deleted_and_made_again_under_a_worker(rig):
+    """The new topic is soon longer than the old, so the old offset is a valid one."""
+    rig.broker.create_topic(old := f"{rig.topic}-old")
+    rig.configure("kafka", input_topics=[f"^{rig.topic}"], session_timeout="30s")
+    rig.produce(samples.base(100), partition=0)
+    worker = rig.start("parse", fault="hasty")
+    until(lambda: rig.committed() == 100)
+    worker.process.send_signal(signal.SIGSTOP)
+    delete(rig, old), delete(rig, rig.topic)
+    rig.broker.create_topic(rig.topic, 6)
+    rig.produce(samples.base(300, "web-2"), partition=0)
+    time.sleep(0.5)  # until its list of topics is due
+    worker.process.send_signal(signal.SIGCONT)
+    worker.until(lambda: worker.metric("lines_received_total") >= 400).stop()
     rig.drain()
     rig.assert_same_as_scan()
 
@@ -202,10 +215,17 @@ def test_settings_that_do_not_fit_what_is_stored_are_refused_with_the_way_out(ri
     assert "has 4 partitions but [kafka] partitions is 8" in rig.start("parse").wait(1).log
 
 
+@needs_kafka
+@pytest.mark.parametrize(("name", "policy"), [("feedback", "delete"), ("models", "compact,delete")])
+def test_a_topic_that_would_forget_verdicts_or_models_is_refused(rig, name, policy):
+    rig.broker.create_topic(f"{rig.prefix}.{name}", **{"cleanup.policy": policy})
+    assert f"{name} --add-config cleanup.policy=compact" in rig.start("parse").wait(1).log
+
+
 @pytest.mark.parametrize(
     ("arguments", "kafka", "cause"),
     [
-        (["parse"], {"brokers": [f"127.0.0.1:{free_port()}"]}, "cannot connect to Kafka at 127.0.0.1"),
+        (["parse"], {"brokers": [f"127.0.0.1:{free_port()}"]}, "no broker answers in PLAINTEXT"),
         (["parse"], {"brokers": ["kafka://me:secret@bus"]}, '"host:port"'),
         (["parse"], {"input_topics": ["logs-*"]}, 'begins with "^"'),
         (["parse"], {"ca_file": "absent.pem"}, "check [kafka] ca_file"),

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +55,11 @@ def test_workers_wait_for_history_agree_on_one_model_and_detect(rig, vobert):
         503,
         "no model yet: the history has 1,000 of 3,000 lines, and needs 2,000 more\n",
     )
+    children = Path(f"/proc/{workers[0].process.pid}/task").glob("*/children")
+    adjustments = [
+        Path(f"/proc/{pid}/oom_score_adj") for path in children for pid in path.read_text().split()
+    ]
+    assert sys.platform != "linux" or "1000\n" in map(Path.read_text, adjustments), "training must die first"
     assert workers[2].said("a score worker will learn one").get("/readyz")[0] == 503
 
     rig.produce(samples.base()[1000:])

@@ -89,6 +89,21 @@ def test_filters_on_risk_and_service(webhook):
     assert numbers(webhook.stored) == [1, 2]
 
 
+def test_a_bracket_in_a_service_is_no_wildcard(webhook):
+    sent = [alert(0, service="app[web.1]"), alert(1, service="appw")]
+    deliver(sent, kind="webhook", url=webhook.url, services=["app[web.?]"])
+    assert numbers(webhook.stored) == [0]
+
+
+def test_refusals_are_logged(webhook):
+    webhook.script = [(400, "invalid_payload")] * 2
+    with capture_logs() as logs:
+        deliver(alerts(3), kind="webhook", url=webhook.url)
+    [entry] = logs
+    assert (entry["log_level"], entry["alerts"]) == ("error", 2)
+    assert "invalid_payload" in entry["reason"]
+
+
 def test_what_is_no_alert_is_refused_and_blocks_nothing(webhook):
     refused = deliver([{"event": 7}, alert(1), {}], kind="webhook", url=webhook.url)
     assert (list(refused), numbers(webhook.stored)) == ([0, 2], [1])

@@ -72,9 +72,14 @@ def test_a_wrong_token_holds_one_sinks_alerts_until_it_is_mended(rig, use_sinks,
 def test_a_worker_killed_while_it_sends_loses_no_alert(rig, use_sinks, webhook):
     rig.configure("kafka", session_timeout="3s")
     use_sinks({"kind": "webhook", "url": webhook.url})
-    webhook.script = [(200, ""), (503, "", ("Retry-After", "600"))]
+    webhook.script = [(200, ""), (503, f"cannot store {samples.ODD}", ("Retry-After", "600"))]
     rig.produce(alerts(3), rig.alerts)
-    rig.start("forward").said("alerts are waiting").kill()
+    worker = rig.start("forward").said("alerts are waiting")
+    assert worker.get("/readyz") == (
+        503,
+        "forward.webhook: alerts are waiting for the sink\n",
+    )  # and no log text
+    worker.kill()
     rig.start("forward").ready()
     until(lambda: committed(rig, "webhook") == 3)
     assert numbers(webhook.stored)[-2:] == [1, 2]

@@ -36,9 +36,17 @@ class Courier:
         """Wait until the sink has all the alerts that it wants. Return, by index, why any were refused."""
         messages, refused = self._format(alerts)
         try:
-            return refused | await self._send(deque(_batches(messages, self._sink.batch_size)))
+            refused |= await self._send(deque(_batches(messages, self._sink.batch_size)))
         finally:  # when cancelled too: the alerts may be another worker's now
             self.fault = ""
+        if refused:
+            log.error(
+                "alerts were refused for good",
+                sink=self.name,
+                alerts=len(refused),
+                reason=refused[min(refused)],
+            )
+        return refused
 
     async def check(self) -> str:
         """Try the sink without sending an alert. Return what that proved, or raise `VobertError`."""
@@ -68,7 +76,8 @@ class Courier:
         options, service = self._sink.options, alert.get("service", {}).get("name", "")
         if options.min_risk and alert["event"]["risk_score_norm"] < options.min_risk:
             return False
-        return not options.services or any(fnmatchcase(service, pattern) for pattern in options.services)
+        patterns = [pattern.replace("[", "[[]") for pattern in options.services]  # as in "app[web.1]"
+        return not patterns or any(fnmatchcase(service, pattern) for pattern in patterns)
 
     async def _send(self, queue: deque[_Batch]) -> dict[int, str]:
         refused: dict[int, str] = {}

@@ -152,6 +152,6 @@ async def _drain(runners: Sequence[Runner], cluster: Cluster) -> None:
             if not role.fault:
                 well_at = time.monotonic()
             elif time.monotonic() - well_at > role.settings.seconds("stall_timeout"):
-                raise VobertError(f"{role.name} cannot finish: {role.fault}")
+                raise VobertError(f"{role.name} cannot finish: {role.detail or role.fault}")
         runner.finished.result()
     log.info("drained")

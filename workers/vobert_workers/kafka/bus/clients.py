@@ -1,13 +1,14 @@
 """Connections to the brokers, and their failures put in the user's terms."""
 
 import logging
+import re
 import ssl
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from kafka import KafkaAdminClient, TopicPartition, errors
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
 
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.records import Commit, Partition
@@ -53,6 +54,8 @@ def explain(error: Exception) -> VobertError:
         remedy = "grant the rights listed in docs/operating.md"
     elif "SessionTimeout" in name:
         remedy = "set [kafka] session_timeout within the brokers' group.min.session.timeout.ms and its max"
+    elif "InvalidTimestamp" in name:
+        remedy = "correct this machine's clock"
     elif "TooLarge" in name:
         remedy = "let vobert's topics take messages of 1 MB (max.message.bytes)"
     else:
@@ -69,7 +72,7 @@ def explained() -> Iterator[None]:
         raise explain(error) from None
 
 
-class _LastComplaint(logging.Handler):
+class _Complaints(logging.Handler):
     """kafka-python logs why a connection failed, and raises only that it timed out."""
 
     text = ""
@@ -81,7 +84,7 @@ class _LastComplaint(logging.Handler):
 def _connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
     if settings.api_version:
         options["api_version"] = tuple(map(int, settings.api_version.split(".")))
-    complaints, logger = _LastComplaint(), logging.getLogger("kafka")
+    complaints, logger = _Complaints(), logging.getLogger("kafka")
     logger.handlers, logger.propagate = [complaints], False
     try:
         return kind(**connection_options(settings), bootstrap_timeout_ms=_TIMEOUT_MS, **options)
@@ -95,7 +98,7 @@ def _connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
             cause = f"{settings.sasl_mechanism} is not offered; check [kafka] sasl_mechanism"
         elif "Authentication" in heard or (settings.username and hung_up):
             cause = "the login was refused; check [kafka] username, password and sasl_mechanism"
-        elif "alert" in heard:
+        elif re.search(r"\[SSL: \w*ALERT", heard):
             cause = "the TLS handshake was refused; check [kafka] cert_file and key_file"
         else:
             cause = f"no broker answers in {settings.protocol}; check [kafka] brokers and security_protocol"
@@ -134,6 +137,20 @@ class Cluster:
             if topic["partitions"]:
                 found[topic["name"]] = Topic(topic.get("topic_id") or "", len(topic["partitions"]))
         return found
+
+    @explained()
+    def brokers(self) -> int:
+        return sum(not broker.get("is_fenced") for broker in self.admin.describe_cluster()["brokers"])
+
+    @explained()
+    def cleanup_policies(self, topics: Collection[str]) -> dict[str, str]:
+        """Of those topics whose settings may be seen."""
+        asked = [ConfigResource("topic", name, ["cleanup.policy"]) for name in topics]
+        try:
+            found = self.admin.describe_configs(asked, config_filter="all").get("topic", {})
+        except (errors.IncompatibleBrokerVersion, errors.KafkaConnectionError):
+            return {}  # the embedded broker cannot tell
+        return {name: configs["cleanup.policy"]["value"] for name, configs in found.items() if configs}
 
     def partitions(self, topics: Collection[str]) -> list[Partition]:
         return [

@@ -1,7 +1,7 @@
 """The topics that vobert reads, and those that it writes and must therefore make."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kafka import errors
 
@@ -12,34 +12,40 @@ from vobert_workers.pipeline.deployment import KafkaSettings
 SAMPLE_DAYS = 28
 """How long the sample that retraining learns from is kept."""
 
+_REPLICAS = 3  # brokers default to one, which a single disk can lose
 _MB = 2**20
 _DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A topic that vobert writes. It has the brokers' own replication factor."""
+    """A topic that vobert writes."""
 
     name: str
     partitions: int
     configs: dict[str, str]
     exact: bool = False  # whether entities are routed by its number of partitions
+    replicas: int = _REPLICAS
 
     @property
     def request(self) -> dict[str, object]:
-        return {"num_partitions": self.partitions, "configs": self.configs}
+        return {
+            "num_partitions": self.partitions,
+            "replication_factor": self.replicas,
+            "configs": self.configs,
+        }
 
     def command(self, settings: KafkaSettings) -> str:
         """How an administrator can make it."""
         configs = "".join(f" --config {name}={value}" for name, value in self.configs.items())
         return (
             f"kafka-topics.sh --bootstrap-server {settings.brokers[0]} --create --topic {self.name}"
-            f" --partitions {self.partitions}{configs}"
+            f" --partitions {self.partitions} --replication-factor {self.replicas}{configs}"
         )
 
     @property
     def most_bytes(self) -> int:
-        """The disk that one replica can take: brokers delete whole segments."""
+        """The disk that one replica can take, or an estimate if it is only compacted."""
         return self.partitions * (int(self.configs["retention.bytes"]) + int(self.configs["segment.bytes"]))
 
 
@@ -62,7 +68,8 @@ def plans(settings: KafkaSettings) -> list[Plan]:
         "min.cleanable.dirty.ratio": "0.1",
         "delete.retention.ms": "600000",
     }
-    lasting = state | {"retention.ms": "-1", "retention.bytes": str(64 * _MB)}
+    # Here nothing is deleted for age or size: the oldest record may be a verdict, or every model's encoder.
+    lasting = state | {"cleanup.policy": "compact", "retention.ms": "-1", "retention.bytes": str(64 * _MB)}
     sample = {"retention.ms": str(SAMPLE_DAYS * _DAY_MS), "retention.bytes": str(1024 * _MB)}
     named, partitions = settings.named, settings.partitions
     return [
@@ -95,7 +102,22 @@ def missing_topics(cluster: Cluster) -> list[Plan]:
     findings, state = (found.get(cluster.settings.named(name)) for name in ("findings", "alert-state"))
     if findings and findings.partitions > (state.partitions if state else 1):
         raise VobertError(f"{cluster.settings.named('findings')} needs one partition; make it again with one")
-    return [plan for plan in wanted if plan.name not in found]
+    _check_compaction(cluster, [plan for plan in wanted if plan.name in found])
+    if missing := [plan for plan in wanted if plan.name not in found]:
+        replicas = min(_REPLICAS, cluster.brokers())
+        return [replace(plan, replicas=replicas) for plan in missing]
+    return []
+
+
+def _check_compaction(cluster: Cluster, existing: list[Plan]) -> None:
+    """A topic made with the brokers' defaults would forget models and verdicts after a week."""
+    planned = {p.name: policy for p in existing if "compact" in (policy := p.configs["cleanup.policy"])}
+    for name, policy in cluster.cleanup_policies(planned).items():
+        if "compact" not in policy or ("delete" in policy and "delete" not in planned[name]):
+            raise VobertError(
+                f"{name} has cleanup.policy={policy}, and would lose what it holds; run kafka-configs.sh "
+                f"--alter --topic {name} --add-config cleanup.policy=compact"
+            )
 
 
 @explained()

@@ -27,11 +27,16 @@ log = structlog.get_logger()
 KEPT = 5
 """How many models stay on the bus."""
 
+VERSION = 1
+
 Origin = Literal["learned", "published", "retrained", "rolled back"]
 
 
-class Release(msgspec.Struct, frozen=True, kw_only=True):
-    version: Literal[1] = 1
+class _Record(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+
+
+class Release(_Record, frozen=True, kw_only=True):
     number: int
     model: str
     origin: Origin
@@ -41,7 +46,7 @@ class Release(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, list[str]]  # each as the keys of its chunks, which are their digests
 
 
-class Attempt(msgspec.Struct, frozen=True):
+class Attempt(_Record, frozen=True):
     """The last retraining that ended in no release."""
 
     time: float = 0
@@ -63,22 +68,34 @@ class Releases:
         self.attempt = Attempt()
         self._index, self._chunks = Compacted(cluster, "models"), Compacted(cluster, "model-files")
         self._keys: dict[int, str] = {}
+        self._version = VERSION  # the latest format in the index
 
     def refresh(self) -> list[Release]:
+        """A later format is refused: to pass over its models would be to replace and then delete them."""
         if self._index.refresh():
-            standing: dict[int, tuple[str, Release]] = {}
-            for key, record in self._index.entries.items():
-                try:
-                    if key == "attempt":
-                        self.attempt = msgspec.json.decode(record, type=Attempt)
-                    else:
-                        release = msgspec.json.decode(record, type=Release)
-                        standing.setdefault(release.number, (key, release))
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    log.warning("passed over a record", topic=self._index.topic, key=key, reason=str(error))
-            self._keys = {number: key for number, (key, _) in standing.items()}
-            self.all = [standing[number][1] for number in sorted(standing, reverse=True)]
+            self._read_index()
+        if self._version > VERSION:
+            raise VobertError(
+                f"a later vobert wrote {self._index.topic} in format {self._version}; upgrade this one"
+            )
         return self.all
+
+    def _read_index(self) -> None:
+        standing: dict[int, tuple[str, Release]] = {}
+        self._version = VERSION
+        for key, record in self._index.entries.items():
+            try:
+                if (version := msgspec.json.decode(record, type=_Record).version) > VERSION:
+                    self._version = version
+                elif key == "attempt":
+                    self.attempt = msgspec.json.decode(record, type=Attempt)
+                else:
+                    release = msgspec.json.decode(record, type=Release)
+                    standing.setdefault(release.number, (key, release))
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                log.warning("passed over a record", topic=self._index.topic, key=key, reason=str(error))
+        self._keys = {number: key for number, (key, _) in standing.items()}
+        self.all = [standing[number][1] for number in sorted(standing, reverse=True)]
 
     def fetch(self, release: Release) -> Offer:
         """Those of its files that are whole."""

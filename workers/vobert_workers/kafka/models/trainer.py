@@ -6,6 +6,7 @@ import signal
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Literal
 
 import structlog
@@ -37,8 +38,10 @@ class Trainer:
         with suppress(EOFError):
             while self._pipe.poll():
                 self.state, self.fault = self._pipe.recv()
-        if status:
-            self.fault = self.fault or f"training ended with status {status}; it may have run out of memory"
+        if status == -signal.SIGKILL:
+            self.fault = "training was killed, probably for want of memory; give the worker 1.5 GB more"
+        elif status:
+            self.fault = self.fault or f"training ended with status {status}; its traceback is in the log"
         return status is not None
 
     def stop(self) -> None:
@@ -49,6 +52,8 @@ class Trainer:
 def _train(job: Job, config: Config, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the worker gets it too, and ends this process
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    with suppress(OSError):  # if Linux runs out of memory, it is to end this process and not the worker
+        Path("/proc/self/oom_score_adj").write_text("1000")
     if job == "renew":
         os.nice(10)
     from vobert_workers.kafka.models import training_jobs

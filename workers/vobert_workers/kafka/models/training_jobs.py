@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from vobert_model.directory import Model
 from vobert_model.errors import VobertError
 from vobert_model.kinds.sequences import group_names
 from vobert_model.network.encoder import fetch
+from vobert_model.settings import WindowSettings
 from vobert_model.signals import Progress
 from vobert_model.training import Summary
 from vobert_model.windows import Windows
@@ -93,7 +95,7 @@ def learn_next(cluster: Cluster, model: Model, config: Config, progress: Progres
     verdicts = TopicStore(cluster).entries()
     if config.model_folder:
         verdicts += FolderStore(config.model_folder).entries()
-    return retrain(_samples(cluster, config), model, config, progress, verdicts)
+    return retrain(stored_samples(cluster, config), model, config, progress, verdicts)
 
 
 def renew(cluster: Cluster, config: Config, progress: Progress) -> Model:
@@ -106,14 +108,15 @@ def renew(cluster: Cluster, config: Config, progress: Progress) -> Model:
     return successor
 
 
-def _samples(cluster: Cluster, config: Config) -> Iterator[Sample]:
+def stored_samples(cluster: Cluster, config: Config) -> Iterator[Sample]:
     """Those of the last four weeks whose windows were cut as they are now."""
     since = round((time.time() - SAMPLE_DAYS * 86_400) * 1000)
-    cut, batch, lines = repr(config.window), [], 0
+    batch, lines = [], 0
     with Stretches(config.kafka, retained(cluster, [config.kafka.named("sample")], since)) as records:
         for record in records:
             with suppress(CorruptEnvelopeError):
-                if (envelope := unpack(record.value))["cut"] == cut:
+                envelope = unpack(record.value)
+                if msgspec.convert(envelope["cut"], WindowSettings) == config.window:
                     windows = load_windows(envelope["windows"])
                     batch.append(Sample(windows, np.full(len(windows), envelope["weight"])))
                     lines += len(windows.lines)

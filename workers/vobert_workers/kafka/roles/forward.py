@@ -27,6 +27,10 @@ class Forward(Role):
 
     @property
     def fault(self) -> str:  # type: ignore[override]
+        return self._courier.fault and "alerts are waiting for the sink"
+
+    @property
+    def detail(self) -> str:  # type: ignore[override]
         return self._courier.fault
 
     async def process(self, batches: list[Batch]) -> list[Output]:

@@ -10,6 +10,7 @@ from vobert_model.alerting.counts import Tallier, Tally
 from vobert_model.alerting.early import PATIENCE, Scout
 from vobert_model.errors import VobertError
 from vobert_model.lines import Lines
+from vobert_model.settings import WindowSettings
 from vobert_model.windows import Windower, Windows
 from vobert_workers.kafka.runtime.envelopes import load_lines
 from vobert_workers.pipeline.config import Config
@@ -23,7 +24,7 @@ class Merger:
     def __init__(self, config: Config, state: dict[str, Any] | None = None) -> None:
         self.windower = Windower(config.window, config.kafka.partition_memory_mb * 2**20)
         self.now = 0
-        self._settings = msgspec.json.encode(config.window).decode()
+        self._settings = config.window
         self._tallier, self._scout, self._scouted = Tallier(), Scout(), 0
         self._clocks: dict[str, int] = {}
         self._last: dict[str, list[int]] = {}  # the offset and part of each source's last line
@@ -31,7 +32,10 @@ class Merger:
             self._clocks, self._last = state["clocks"], state["last"]
             self._tallier.restore(state["tallier"])
             self.windower.restore(state["windower"])
-            if self.windower.held_bytes and state["settings"] != self._settings:
+            if (
+                self.windower.held_bytes
+                and msgspec.convert(state["settings"], WindowSettings) != self._settings
+            ):
                 raise VobertError(
                     f"the open windows were cut with other [window] settings, {state['settings']}; "
                     "close them first by running 'vobert worker all --drain' with the earlier model"

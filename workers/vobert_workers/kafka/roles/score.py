@@ -32,7 +32,7 @@ class Score(Role):
 
     def __init__(self, config: Config, model: Model) -> None:
         super().__init__("score", config.kafka, config.kafka.named("windows"))
-        self._sampler, self._cut = Sampler(), repr(config.window)
+        self._sampler, self._cut = Sampler(), config.window
         self.adopt(model, config)
 
     def adopt(self, model: Model, config: Config) -> None:

@@ -43,9 +43,7 @@ def unpack(message: bytes | None) -> Any:
     if not message or len(message) < 5 or zlib.crc32(message[4:]).to_bytes(4) != message[:4]:
         raise CorruptEnvelopeError
     if message[4] != VERSION:
-        raise VobertError(
-            f"another worker writes format {message[4]}, not {VERSION}; run one version of vobert"
-        )
+        raise VobertError(f"a later vobert wrote a message in format {message[4]}; upgrade this one")
     return msgspec.msgpack.decode(cramjam.zstd.decompress(message[5:]))
 
 

@@ -30,6 +30,9 @@ class Role:
     fault = ""
     """What holds the role up, if anything does. The worker is then not ready, and `--drain` gives up."""
 
+    detail = ""
+    """More about the fault, which may quote a log line, and so is not served at /readyz."""
+
     state_topic = ""
     """Where the runner keeps what `save` returns. A role without one has no state."""
 

@@ -67,16 +67,19 @@ class Runner:
         self._stopping = True
 
     async def _pull(self) -> Event:
+        """Topics are listed after a fetch, which is dropped if one of them may have been made again."""
         await asyncio.sleep(max(0, self._next_round - time.monotonic()))
-        if time.monotonic() > self._next_topics:
-            await self._subscribe()
-        shut = any([await throttle.is_shut() for throttle in self._throttles])
-        wanted = () if shut else await self.role.wanted(self.partitions)
-        return await self._app.ask(self._member.next(list(wanted), self.role.round_bytes))
+        while True:
+            shut = any([await throttle.is_shut() for throttle in self._throttles])
+            wanted = () if shut else await self.role.wanted(self.partitions)
+            event = await self._app.ask(self._member.next(list(wanted), self.role.round_bytes))
+            if time.monotonic() < self._next_topics or not await self._subscribe():
+                return event
 
     async def _work(self, stream: AsyncIterable[Event]) -> None:
         """The agent. Faust would restart it after an exception, past the failed batch; so it keeps that."""
         try:
+            await self._subscribe()
             async for event in stream:
                 await self._handle(event)
                 if self._stopping or await self._has_drained():
@@ -97,10 +100,11 @@ class Runner:
                 await self._let_go()
             case Lost(partition, offset, resumed_at):
                 self._report_loss(partition, offset, resumed_at)
-                self._next_topics = 0  # the topic may have been made again, and so have a new id
             case Fetched(batches, heard_at) if self.assigned:
                 await self._round(batches)
                 self._moved_at = max(self._moved_at, heard_at)
+        if isinstance(event, Assigned | Lost):  # either may mean that a topic has been made again
+            self._next_topics = 0
 
     async def _round(self, batches: list[Batch]) -> None:
         busy = any(batch.values for batch in batches)
@@ -133,21 +137,22 @@ class Runner:
         for throttle in self._throttles:
             throttle.count(outputs)
 
-    async def _subscribe(self) -> None:
+    async def _subscribe(self) -> bool:
+        """Start afresh if the role's topics have changed, and say if they have."""
         try:
             topics = await self.role.topics()
         except VobertError as error:
             if not self._topics:
                 raise
             self._log.warning("cannot list the topics", error=str(error))
-        else:
-            if topics != self._topics:
-                await self._let_go()
-                await self._app.ask(self._member.subscribe(topics))
-                self._topics = topics
-            if not topics:
-                self._moved_at = time.time()
-        self._next_topics = time.monotonic() + _TOPICS_SECONDS
+            topics = self._topics
+        if changed := topics != self._topics:
+            await self._let_go()
+            await self._app.ask(self._member.subscribe(topics))
+        if not topics:
+            self._moved_at = time.time()
+        self._topics, self._next_topics = topics, time.monotonic() + _TOPICS_SECONDS
+        return changed
 
     async def _let_go(self) -> None:
         await self._checkpoints.release()
