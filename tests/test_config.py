@@ -10,8 +10,8 @@ from tests import samples
 from vobert_model.directory import pack_model
 from vobert_model.errors import VobertError
 from vobert_workers.cli.arguments import build_parser
+from vobert_workers.cli.config import config_of
 from vobert_workers.cli.main import main
-from vobert_workers.cli.options import config_of
 from vobert_workers.pipeline.config import load_config
 
 SECTIONS = ("input", "window", "detection", "model", "kafka", "metrics")

@@ -15,7 +15,7 @@ from tests.brokers import Kafka, free_port, needs_kafka, unique, until
 from tests.formats.shippers import encoded
 from vobert_model.directory import Model
 from vobert_workers.cli.doctor.checks import Doctor
-from vobert_workers.cli.doctor.records import judge_sample
+from vobert_workers.cli.doctor.sample import judge_sample
 from vobert_workers.cli.main import main
 from vobert_workers.kafka.bus import clients
 from vobert_workers.kafka.bus.topics import create_topics

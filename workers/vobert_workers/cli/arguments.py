@@ -1,16 +1,30 @@
 """The command line's grammar. It imports nothing heavy, so `--help` answers at once."""
 
 import argparse
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 ROLES = ("parse", "window", "score", "alert", "forward")
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # or any new option could break a script
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"vobert: {message}; see '{self.prog} --help'\n")
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """With no words at all, show the commands. For an unknown option, point to its own command's help."""
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(words or ["--help"])
+    if unknown:
+        command = " ".join(filter(None, ["vobert", args.command, vars(args).get("action")]))
+        _Parser(prog=command).error(f"unrecognized arguments: {' '.join(unknown)}")
+    return args
 
 
 def _add_bus(command: argparse.ArgumentParser, *, topics: bool = False) -> None:
@@ -23,7 +37,7 @@ def _add_bus(command: argparse.ArgumentParser, *, topics: bool = False) -> None:
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="vobert", description="Log anomaly detection for a Kafka log bus, without labels.")
     parser.add_argument("--version", action="version", version=f"vobert {version('vobert')}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
 
     def command(
         name: str, summary: str, *, files: bool = False, model: bool = False
@@ -56,9 +70,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--budget", metavar="TIME", help="how long --auto may take (default: 10m)")
 
     summary = "list, publish, retrain and roll back the models on the bus"
-    actions = commands.add_parser("model", help=summary).add_subparsers(
-        dest="action", required=True, metavar="ACTION"
-    )
+    actions = commands.add_parser(
+        "model", help=summary, description=summary.capitalize() + "."
+    ).add_subparsers(dest="action", required=True, metavar="ACTION")
 
     def action(name: str, summary: str) -> argparse.ArgumentParser:
         added = actions.add_parser(name, help=summary, description=summary.capitalize() + ".")
@@ -83,7 +97,7 @@ def build_parser() -> argparse.ArgumentParser:
     scan.add_argument("--all", action="store_true", help="print one record for every window instead")
 
     worker = command("worker", "run one role of the pipeline, or all, against the brokers", model=True)
-    worker.add_argument("role", choices=[*ROLES, "all"])
+    worker.add_argument("role", choices=[*ROLES, "all"], help="all is a whole deployment in one process")
     _add_bus(worker, topics=True)
     worker.add_argument("--drain", action="store_true", help="work to the end of the input, then exit")
 
@@ -122,7 +136,7 @@ def build_parser() -> argparse.ArgumentParser:
         added.add_argument(
             "--for", dest="span", metavar="DURATION", help="how long it lasts, such as 30m or 7d"
         )
-        added.add_argument("--why", "--reason", default="", metavar="TEXT", help="a note to keep with it")
+        added.add_argument("--why", default="", metavar="TEXT", help="a note to keep with it")
         added.add_argument("--who", metavar="NAME", help="whose decision it is (default: your login)")
         _add_bus(added)
 

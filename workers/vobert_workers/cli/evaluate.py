@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from vobert_model.errors import VobertError
-from vobert_workers.cli.terminal import print_json_lines
+from vobert_workers.cli.terminal import print_json_lines, say
 from vobert_workers.pipeline.evaluation.labels import Labels, read_line_numbers
 from vobert_workers.pipeline.models import open_model
 
@@ -31,14 +31,13 @@ def run(args: Namespace) -> None:
     model, config = open_model(args.model, args.config)
     labels = Labels.read(args.labels)
     bad_lines = read_line_numbers(args.bad_lines) if args.bad_lines else None
-    from vobert_workers.pipeline.evaluation.evaluate import (
-        evaluate,  # slow to import, so bad labels are reported first
-    )
+    # Slow to import, so bad labels are reported first.
+    from vobert_workers.pipeline.evaluation.evaluate import evaluate
 
     rows = evaluate(args.inputs, model, config, labels, bad_lines, args.prevalence)
     (_print_tables if sys.stdout.isatty() else print_json_lines)(rows)
     if bad_lines is None:
-        print("To measure by line as well, give --bad-lines.", file=sys.stderr)
+        say("To measure by line as well, give --bad-lines.")
 
 
 def _print_tables(rows: list[dict[str, Any]]) -> None:

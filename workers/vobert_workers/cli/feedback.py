@@ -11,9 +11,9 @@ from vobert_model.alerting.feedback import Entry, Judged
 from vobert_model.alerting.findings import digest
 from vobert_model.errors import VobertError
 from vobert_model.scoring.documents import Document
-from vobert_workers.cli.entries import is_for_workers, list_or_undo, open_store, show, signed
-from vobert_workers.cli.options import config_of
-from vobert_workers.cli.recent import recall
+from vobert_workers.cli.config import config_of
+from vobert_workers.cli.recent_alerts import recall
+from vobert_workers.cli.verdicts_and_mutes import is_for_workers, list_or_undo, open_store, show, signed
 from vobert_workers.pipeline.alert_files import read_alerts
 
 
@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
 
 
 def _named(args: Namespace) -> list[Judged]:
-    if Path(args.alerts).exists() or not re.fullmatch(r"[\da-f]{16,32}", args.alerts):
+    if Path(args.alerts).exists() or not re.fullmatch(r"[\da-f]{6,32}", args.alerts):
         alerts = [_judged(alert) for alert in read_alerts([args.alerts]) if alert["event"]["kind"] == "alert"]
         if not alerts:
             raise VobertError(
@@ -59,7 +59,7 @@ def _named(args: Namespace) -> list[Judged]:
         where, known = "among the alerts of your recent scans", recall()
     if found := [alert for alert in known if args.alerts in (alert.id, alert.incident)]:
         return found
-    raise VobertError(f"the id {args.alerts} is not {where}; give a file that holds the alert")
+    raise VobertError(f"the id {args.alerts} is not {where}; give it whole, or give a file that holds it")
 
 
 def _judged(alert: Document) -> Judged:

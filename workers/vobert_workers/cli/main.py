@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from vobert_model.errors import VobertError
-from vobert_workers.cli.arguments import build_parser
+from vobert_workers.cli.arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Each subcommand is the module of its name, whose `run(args)` returns an exit status or None."""
-    args = build_parser().parse_args(argv)
-    from vobert_workers.cli.terminal import configure_logging, printable
+    args = parse(sys.argv[1:] if argv is None else argv)
+    from vobert_workers.cli.terminal import configure_logging, say
 
     configure_logging()
     # Records are short-lived and hold no cycles, so frequent collections would only cost time.
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (VobertError, OSError) as error:
-        print(f"vobert: {printable(str(error))}", file=sys.stderr)
+        say(f"vobert: {error}")
         return 1
     except KeyboardInterrupt:
         return 130

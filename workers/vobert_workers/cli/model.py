@@ -8,9 +8,9 @@ from pathlib import Path
 from vobert_model.alerting.watchers import Knowledge
 from vobert_model.directory import Model, check_writable, write_model
 from vobert_model.errors import VobertError
-from vobert_workers.cli.options import config_of
-from vobert_workers.cli.terminal import print_json_lines, printable
-from vobert_workers.cli.train import account, progress_bar
+from vobert_workers.cli.config import config_of
+from vobert_workers.cli.terminal import print_json_lines, printable, say
+from vobert_workers.cli.training_progress import account, progress_bar
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.topics import create_topics
 from vobert_workers.kafka.models.releases import Origin, Releases
@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
             case "export":
                 check_writable(args.out)
                 write_model(args.out, model := releases.required())
-                _say(f"The model {model.id} is in {args.out}.")
+                say(f"The model {model.id} is in {args.out}.")
             case "retrain":
                 _retrain(cluster, config, args.out)
 
@@ -50,9 +50,9 @@ def _list(releases: Releases) -> None:
     else:
         print_json_lines(rows)
     if not rows:
-        _say("There is no model on the bus.")
+        say("There is no model on the bus.")
     elif releases.attempt.time > releases.all[0].time:
-        _say(f"Retraining at {_iso(releases.attempt.time)} has given no new model: {releases.attempt.fault}.")
+        say(f"Retraining at {_iso(releases.attempt.time)} has given no new model: {releases.attempt.fault}.")
 
 
 def _earlier(releases: Releases, wanted: str | None) -> Model:
@@ -84,7 +84,7 @@ def _release(cluster: Cluster, config: Config, model: Model, origin: Origin) -> 
         raise VobertError(f"the workers cut windows by other [window] settings than this model's; {remedy}")
     while not releases.publish(model, origin, next(iter(releases.refresh()), None)):
         pass
-    _say(f"The model {model.id} is now current. Workers that have no model folder take it up within seconds.")
+    say(f"The model {model.id} is now current. Workers that have no model folder take it up within seconds.")
 
 
 def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
@@ -94,9 +94,8 @@ def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
     if out:
         check_writable(out)
     elif config.model_folder:
-        raise VobertError(
-            f"say with --out where to write the successor of {config.model_folder}; it may be there"
-        )
+        folder = config.model_folder
+        raise VobertError(f"the model to renew is the folder {folder}; give --out {folder}, or a new folder")
     with progress_bar() as progress:
         if out:
             model = Model(config.model_folder).held() if config.model_folder else Releases(cluster).required()
@@ -105,13 +104,9 @@ def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
                 FolderStore(out).inherit(FolderStore(config.model_folder))
         else:
             successor = renew(cluster, config, progress)
-    _say(*account(successor.part("summary", Summary)))
-    _say(f"The model {successor.id} passed its trial, and is {f'in {out}' if out else 'now current'}.")
+    say(*account(successor.part("summary", Summary)))
+    say(f"The model {successor.id} passed its trial, and is {f'in {out}' if out else 'now current'}.")
 
 
 def _iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def _say(*lines: str) -> None:
-    print(*map(printable, lines), sep="\n", file=sys.stderr)

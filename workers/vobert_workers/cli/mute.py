@@ -7,7 +7,7 @@ from typing import Any
 from vobert_model.alerting.feedback import Entry
 from vobert_model.alerting.findings import digest
 from vobert_model.errors import VobertError
-from vobert_workers.cli.entries import list_or_undo, open_store, show, signed
+from vobert_workers.cli.verdicts_and_mutes import list_or_undo, open_store, show, signed
 
 
 def run(args: Namespace) -> None:

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from vobert_workers.cli.alerts import print_alerts
-from vobert_workers.cli.recent import remember
+from vobert_workers.cli.alert_table import print_alerts
+from vobert_workers.cli.recent_alerts import remember
 from vobert_workers.pipeline.models import open_model
 
 

@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def say(*lines: str) -> None:
+    """Tell the user something, on stderr, where it stays out of the results."""
+    print(*map(printable, lines), sep="\n", file=sys.stderr, flush=True)
+
+
 def print_json_lines(documents: Iterable[Mapping[str, Any]]) -> None:
     sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(documents))
     sys.stdout.buffer.flush()

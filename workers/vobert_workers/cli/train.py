@@ -1,30 +1,19 @@
 """`vobert train`."""
 
-import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from rich.console import Console
-from rich.progress import Progress
 
 from vobert_model.errors import VobertError
 from vobert_model.events import SECOND
 from vobert_model.settings import duration
-from vobert_workers.cli.options import config_of
-from vobert_workers.cli.terminal import printable
+from vobert_workers.cli.config import config_of
+from vobert_workers.cli.terminal import say
+from vobert_workers.cli.training_progress import account, progress_bar
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.evaluation.labels import Labels
-
-if TYPE_CHECKING:
-    from vobert_model.training import Summary
-
-_NAMED = 8
-_NAMED_SERVICES = 100
 
 
 def run(args: Namespace) -> None:
@@ -55,8 +44,7 @@ def run(args: Namespace) -> None:
             from vobert_workers.kafka.models.training_jobs import train_on_topics
 
             summary = train_on_topics(out, config, progress, since, until, labels)
-    told = [*choices, *account(summary), f"The model is in {out}."]
-    print(*map(printable, told), sep="\n", file=sys.stderr)
+    say(*choices, *account(summary), f"The model is in {out}.")
 
 
 def _check(args: Namespace, config: Config) -> None:
@@ -82,42 +70,3 @@ def _moment(text: str, option: str) -> int:
             f"{option} is {text!r}; write a time like 2026-03-01T10:00Z, or an age like 24h"
         ) from None
     return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal, and anywhere else a line every few seconds."""
-    if sys.stderr.isatty():
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("Starting", total=1)
-            yield lambda step, done: bar.update(task, description=step, completed=done)
-        return
-    due = 0.0
-
-    def report(step: str, done: float) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + 10
-            print(f"{step} {done:.0%}" if done else step, file=sys.stderr)
-
-    yield report
-
-
-def account(summary: "Summary") -> Iterator[str]:
-    """What training learned, in sentences."""
-    sampled = f", of which {summary.sampled:,} were sampled" if summary.sampled < summary.windows else ""
-    source = f"{summary.lines:,} lines in {summary.windows:,} windows{sampled}"
-    yield f"Learned {summary.templates:,} templates from {source}."
-    yield f"Discounted {summary.discounted:,} windows that do not look like normal behaviour."
-    if summary.rare_failures:
-        yield "These rare lines report failures, and will alert if they recur:"
-        yield from (f"  {template[:150]}" for template in summary.rare_failures[:_NAMED])
-        yield from [f"  and {more} more"] if (more := len(summary.rare_failures) - _NAMED) > 0 else []
-    if summary.thin:
-        names = ", ".join(name or "(unnamed)" for name in summary.thin[:_NAMED_SERVICES])
-        names += f" and {more:,} more" if (more := len(summary.thin) - _NAMED_SERVICES) > 0 else ""
-        yield f"Saw too little of these services to judge more than their new failure lines: {names}."
-    daily = float(f"{summary.false_alert_rate * summary.windows_per_day:.2g}")
-    yield f"Expect false alerts in about 1 of {1 / summary.false_alert_rate:,.0f} normal windows" + (
-        f", or {daily:,g} a day at this volume." if daily else "."
-    )

@@ -18,13 +18,18 @@ def run(args: Namespace) -> None:
         os.environ.setdefault(variable, "1")
     if platform.libc_ver()[0] == "glibc":  # each thread would keep a heap of its own
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    import structlog
+
     from vobert_model.directory import Model
-    from vobert_workers.cli.options import config_of
+    from vobert_workers.cli.config import config_of
 
     config, model = config_of(args), None
     if args.role != "forward" and config.model_folder:
         model = Model(config.model_folder)
         config = config.under(model)
+        structlog.get_logger().info(
+            "following a model folder, so not the bus's models or their retraining", folder=str(model.folder)
+        )
     from vobert_workers.kafka.worker import work  # slow to import, so a wrong setting is reported first
 
     work(args.role, model, config, args.drain)

@@ -1,7 +1,6 @@
 """`vobert demo`: train on a generated log, then run the real agents on an embedded broker."""
 
 import os
-import sys
 from argparse import Namespace
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,10 +12,11 @@ import msgspec
 import structlog
 
 from vobert_model.directory import Model
-from vobert_workers.cli.alerts import print_alerts
+from vobert_workers.cli.alert_table import print_alerts
 from vobert_workers.cli.demo import shop
 from vobert_workers.cli.demo.reckoning import reckoning
-from vobert_workers.cli.train import account, progress_bar
+from vobert_workers.cli.terminal import say
+from vobert_workers.cli.training_progress import account, progress_bar
 from vobert_workers.kafka.bus.alert_topic import read_alert_topic
 from vobert_workers.kafka.bus.embedded import EmbeddedBroker
 from vobert_workers.pipeline.config import Config, load_config
@@ -24,7 +24,7 @@ from vobert_workers.pipeline.deployment import MetricsSettings
 
 _NEXT = (
     "To see these alerts as a page:  vobert demo | vobert report - --out report.html",
-    "To try your own log:            vobert train FILE && vobert scan NEWER_FILE",
+    "To try your own log:            vobert train FILE --out model && vobert scan NEWER_FILE --model model",
     "To watch your own topic:        vobert worker all --brokers HOST:9092 --topics TOPIC",
 )
 
@@ -38,21 +38,21 @@ def run(_: Namespace) -> None:
     with EmbeddedBroker() as broker, TemporaryDirectory(prefix="vobert-demo-") as folder:
         now = datetime.now(UTC).replace(microsecond=0)
         history, present = shop.generate(now)
-        _say(f"1. Learning from {len(history):,} unlabelled lines: two ordinary hours of a web shop.")
+        say(f"1. Learning from {len(history):,} unlabelled lines: two ordinary hours of a web shop.")
         config = load_config(model={"path": f"{folder}/model"})
         model = _train(history, Path(folder, "history.jsonl"), config)
 
-        _say(f"2. Sending the next {len(present):,} lines, with a release and some trouble, to a broker.")
+        say(f"2. Sending the next {len(present):,} lines, with a release and some trouble, to a broker.")
         config = replace(config, kafka=broker.prepare(config.kafka), metrics=MetricsSettings(enabled=False))
         _send(present, config)
 
-        _say("3. Running the agents: parse, window, score and alert.\n")
+        say("3. Running the agents: parse, window, score and alert.", "")
         from vobert_workers.kafka.worker import work
 
         work("all", model, config.under(model), drain=True)
         alerts = sorted(chain(*read_alert_topic(config.kafka)), key=lambda alert: alert["@timestamp"])
     print_alerts([alerts])
-    _say("", *reckoning(alerts, now - shop.PRESENT), "", *_NEXT)
+    say("", *reckoning(alerts, now - shop.PRESENT), "", *_NEXT)
 
 
 def _train(history: list[shop.Record], log: Path, config: Config) -> Model:
@@ -61,7 +61,7 @@ def _train(history: list[shop.Record], log: Path, config: Config) -> Model:
     log.write_bytes(msgspec.json.Encoder().encode_lines(history))
     with progress_bar() as progress:
         summary = train([log], Path(config.model.path), config, progress)
-    _say(*(f"   {sentence}" for sentence in account(summary)))
+    say(*(f"   {sentence}" for sentence in account(summary)))
     return Model(Path(config.model.path))
 
 
@@ -74,7 +74,3 @@ def _send(records: list[shop.Record], config: Config) -> None:
         sent = round(datetime.fromisoformat(record["@timestamp"]).timestamp() * 1000)
         producer.produce(config.kafka.input_topics[0], msgspec.json.encode(record), timestamp=sent)
     producer.flush()
-
-
-def _say(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr, flush=True)

@@ -5,8 +5,8 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from vobert_model.errors import VobertError
+from vobert_workers.cli.config import config_of
 from vobert_workers.cli.doctor.checks import Doctor
-from vobert_workers.cli.options import config_of
 from vobert_workers.cli.terminal import print_json_lines, printable
 
 

@@ -10,7 +10,7 @@ from vobert_model.errors import VobertError
 from vobert_plugins.sinks import Courier, open_sinks
 from vobert_workers.cli.arguments import ROLES
 from vobert_workers.cli.doctor.finding import Finding, guarded
-from vobert_workers.cli.doctor.records import judge_sample
+from vobert_workers.cli.doctor.sample import judge_sample
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.rights import lacking_rights, may_create
 from vobert_workers.kafka.bus.stretches import sample

@@ -1,12 +1,12 @@
 """`vobert report`."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
 from vobert_model.errors import VobertError
 from vobert_workers.cli.report.digest import summarise
 from vobert_workers.cli.report.page import page
+from vobert_workers.cli.terminal import say
 from vobert_workers.pipeline.alert_files import read_alerts
 
 
@@ -20,4 +20,4 @@ def run(args: Namespace) -> None:
     except OSError as error:
         raise VobertError(f"cannot write {out}: {error.strerror}; give --out another file") from None
     alerts = sum(len(incident.alerts) for incident in content.incidents)
-    print(f"Wrote {out}. Incidents: {len(content.incidents):,}. Alerts: {alerts:,}.", file=sys.stderr)
+    say(f"Wrote {out}. Incidents: {len(content.incidents):,}. Alerts: {alerts:,}.")

@@ -1,4 +1,4 @@
-"""What `vobert feedback` and `vobert mute` share."""
+"""What `vobert feedback` and `vobert mute` share: where entries go, who signs them, and how they look."""
 
 import getpass
 import sys
@@ -16,8 +16,8 @@ from vobert_model.directory import Model
 from vobert_model.errors import VobertError
 from vobert_model.owners import owner
 from vobert_model.settings import duration
-from vobert_workers.cli.options import config_of
-from vobert_workers.cli.terminal import print_json_lines, printable
+from vobert_workers.cli.config import config_of
+from vobert_workers.cli.terminal import print_json_lines, printable, say
 from vobert_workers.pipeline.feedback import FolderStore, Store
 
 
@@ -36,7 +36,16 @@ def open_store(args: Namespace) -> Iterator[Store]:
         from vobert_workers.kafka.bus.clients import Cluster  # slow to import
         from vobert_workers.kafka.bus.feedback import TopicStore
 
-        with Cluster(config.kafka) as cluster:
+        try:
+            cluster = Cluster(config.kafka)
+        except VobertError:
+            if args.config or config.stated["kafka"]:
+                raise
+            raise VobertError(
+                f"there is no model in {config.model.path}, and no broker at {config.kafka.brokers[0]}; "
+                "give --model for the alerts of scans, or --config or --brokers for those of workers"
+            ) from None
+        with cluster:
             yield TopicStore(cluster)
     else:
         yield FolderStore(Model(Path(config.model.path)).folder)
@@ -75,7 +84,7 @@ def show(entries: Sequence[Entry]) -> None:
     if not sys.stdout.isatty():
         print_json_lines(msgspec.to_builtins(entries))
     elif not entries:
-        print("None on record.", file=sys.stderr)
+        say("None on record.")
     else:
         print("\n".join(printable(line) for entry in entries for line in _lines(entry)))
 

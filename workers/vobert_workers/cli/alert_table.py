@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from vobert_model.scoring.documents import Document
-from vobert_workers.cli.terminal import print_json_lines, printable
+from vobert_workers.cli.terminal import print_json_lines, printable, say
 
 _LINES_SHOWN = 3
 _INDENT = 4
@@ -29,7 +29,7 @@ def print_alerts(batches: Iterable[list[Document]]) -> None:
             console.print(Padding(Group(*_body(document)), (0, 0, 1, _INDENT), expand=False))
             count += 1
     if not count:
-        print("No alerts.", file=sys.stderr)
+        say("No alerts.")
 
 
 def _heading(document: Document) -> Text:
