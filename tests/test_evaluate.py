@@ -61,15 +61,13 @@ def test_labels_that_match_nothing_are_refused(tmp_path, log, base_model):
         evaluate([log], *open_model(base_model), labels(tmp_path, "entity,label\nzz,normal\n"))
 
 
-def test_labels_as_a_spreadsheet_saves_them(tmp_path):
-    read = labels(tmp_path, '\ufeffEntity, Label\r\n"web-1",Anomaly\r\n\r\nweb-2/db,0\r\nweb-3,unclear\r\n')
+@pytest.mark.parametrize("mark", ",;\t")
+def test_labels_as_a_spreadsheet_saves_them(tmp_path, mark):
+    text = '\ufeffEntity, Label\r\n"web-1",Anomaly\r\n\r\nweb-2/db,0\r\nweb-3,n/a\r\n'
+    read = labels(tmp_path, text.replace(",", mark))
     assert read.bad.tolist() == [True, False]
-    assert [read.unit(entity, 0, 0) for entity in ("web-1/api", "web-2/db", "web-2/api", "web-3")] == [
-        0,
-        1,
-        -1,
-        -1,
-    ]
+    units = [read.unit(entity, 0, 0) for entity in ("web-1/api", "web-2/db", "web-2/api", "web-3")]
+    assert units == [0, 1, -1, -1]
 
 
 def test_a_span_holds_the_windows_that_start_in_it(tmp_path):
@@ -85,8 +83,9 @@ def test_a_span_holds_the_windows_that_start_in_it(tmp_path):
         ("entity,label\na,normal\na,anomalous\n", "'a' twice"),
         ("entity,start,label\na,noon,normal\n", "labels.csv:2: start is 'noon'"),
         ('entity,label\n"' + "a" * 200_000, "not a CSV file"),
+        ("entity,label\na,nromal\n", "labels.csv:2: the label 'nromal' would name an incident"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_faulty_labels_are_explained(tmp_path, text, message):
     with pytest.raises(VobertError, match=message):

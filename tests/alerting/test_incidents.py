@@ -40,6 +40,16 @@ def test_a_new_cause_is_not_hidden_by_an_old_one():
     assert told(findings) == [("old", 1, False), ("new", 1, False), ("old", 1, False)]
 
 
+def test_a_fault_that_names_someone_else_each_time_soon_folds_but_hides_no_other_outcome():
+    names = [first + second + "ix" for first in "bdfklmnp" for second in "aeiou"]
+    findings = [finding(n, f"mailbox of {name} is locked") for n, name in enumerate(names)]
+    stage = alerter()
+    before = told(findings[:20], stage)
+    after = told([*findings[20:], finding(40, "mailbox of baix is corrupted")], restarted(stage))
+    opened = [reason.split()[2:] for reason, _, update in before + after if not update]
+    assert opened == [*([name, "is", "locked"] for name in names[:6]), ["baix", "is", "corrupted"]]
+
+
 def test_services_are_tied_only_when_hit_at_once():
     lasting = [finding(minute, "down") for minute in (0, 50, 100)]
     others = [finding(10, "down", service="api"), finding(101, "down", service="db")]

@@ -3,6 +3,7 @@ import gzip
 import json
 import lzma
 import os
+import struct
 import subprocess
 import tarfile
 from datetime import UTC, datetime
@@ -14,9 +15,10 @@ import pytest
 from tests import samples
 from tests.formats.shippers import otlp, protobuf, read
 from vobert_model.errors import VobertError
-from vobert_plugins.formats import MAX_RECORD_BYTES
+from vobert_plugins.formats import MAX_RECORD_BYTES, InputSettings, Reader
 from vobert_workers.pipeline import files
 from vobert_workers.pipeline.files import read_records
+from vobert_workers.pipeline.reading import read_events
 
 RECORDS = [samples.record(i, f'café "{i}" [open], {{now}}') for i in range(50)]
 LINES = "\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS).encode()
@@ -79,14 +81,28 @@ def test_an_endless_line_is_not_kept(tmp_path):
         (lzma.compress(LINES), "unpack it"),
         (bytes(cramjam.zstd.compress(LINES)), "unpack it"),
         (gzip.compress(tarfile.TarInfo("log").tobuf() + LINES), "unpack it"),
+        (LINES.decode().encode("utf-16-le"), "is not text"),
+        (b"".join(struct.pack("<hi32s32sq", 7, n, b"pts/0", b"alice", n) for n in range(9)), "is not text"),
     ],
-    ids=["missing", "gzip", "utf-16", "array", "bzip2", "xz", "zstd", "tar"],
+    ids=["missing", "gzip", "utf-16", "array", "bzip2", "xz", "zstd", "tar", "no mark", "wtmp"],
 )
 def test_a_file_that_cannot_be_read_says_why(content, told, tmp_path):
     if content:
         (tmp_path / "log").write_bytes(content)
     with pytest.raises(VobertError, match=told):
         numbered(tmp_path / "log")
+
+
+def test_a_log_that_was_truncated_while_open_is_still_text(tmp_path):
+    (tmp_path / "log").write_bytes(bytes(5000) + b"pump on\n" + bytes(300) + b"pump off\n")
+    (events,) = read_events(tmp_path / "log", Reader(InputSettings(), ("host",)))
+    assert events.message.tolist() == ["pump on", "pump off"]
+
+
+def test_a_missing_file_is_named_before_any_is_read(tmp_path):
+    (tmp_path / "log").write_bytes(LINES)
+    with pytest.raises(VobertError, match=r"cannot read .*typo"):
+        next(files.read_records([tmp_path / "log", tmp_path / "typo"]))
 
 
 def test_the_command_shows_valid_text_and_nulls(tmp_path):

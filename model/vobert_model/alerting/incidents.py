@@ -1,12 +1,13 @@
 """Incidents: the repeats of a cause on one owner, and on all the others that it hits at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from vobert_model.alerting.findings import digest, place_of, span_of
 from vobert_model.alerting.memory import Memory
+from vobert_model.alerting.namesakes import Namesakes
 from vobert_model.events import DAY, HOUR, MINUTE
 from vobert_model.owners import is_pod, owner
 from vobert_model.scoring.documents import Document, headline
@@ -65,6 +66,7 @@ class Incidents:
         self._incidents = Memory[_Incident]()
         self._causes = Memory[tuple[str, int]]()  # for a cause in a scope: its incident, and its last time
         self._bursts: dict[str, _Burst] = {}
+        self._namesakes = Namesakes()
 
     def fold(self, finding: Document, muted: Sequence[Document], front: int) -> Document | None:
         """The finding as an alert, if one is due. Its `muted` causes are only counted."""
@@ -102,12 +104,14 @@ class Incidents:
         return alerts
 
     def save(self) -> Any:
-        return msgspec.to_builtins([dict(self._incidents), dict(self._causes), self._bursts])
+        parts: list[Mapping[str, Any]] = [self._incidents, self._causes, self._bursts, self._namesakes.words]
+        return msgspec.to_builtins(list(map(dict, parts)))
 
     def restore(self, state: Any) -> None:
         self._incidents = Memory(msgspec.convert(state[0], dict[str, _Incident]))
         self._causes = Memory(state[1])
         self._bursts = msgspec.convert(state[2], dict[str, _Burst])
+        self._namesakes = Namesakes(state[3])
 
     def _assign(self, finding: Document, causes: Sequence[Document]) -> list[Document]:
         """These causes, each with its incident. Those that are new open one together."""
@@ -116,10 +120,10 @@ class Incidents:
         scopes = [(whose, QUIET)] if is_pod(host) else [((whose, host), QUIET), (whose, SPREADING)]
         assigned, opened = [], ""
         for cause in causes:
-            joined, keys = "", []
+            joined, keys, key = "", [], self._namesakes.key(cause, whose)
             for scope, reach in (*scopes, (None, AT_ONCE)):
                 if scope is not None or not joined:  # a lasting cause does not claim others' later ones
-                    keys.append(digest(cause["signal"], cause["key"], scope))
+                    keys.append(digest(cause["signal"], key, scope))
                     name, time = self._causes.get(keys[-1], ("", 0))
                     joined = joined or (name if start - reach <= time <= end + reach else "")
             if not joined:

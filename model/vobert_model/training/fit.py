@@ -117,7 +117,7 @@ def check_enough(survey: Survey) -> None:
     most = survey.windows.max(initial=0)
     if survey.lines < MIN_LINES or most < MIN_WINDOWS // 4:
         raise VobertError(
-            f"too little to learn from: {survey.lines} lines in {survey.windows.sum()} windows; "
+            f"too little to learn from (lines: {survey.lines}, windows: {survey.windows.sum()}); "
             f"give at least {MIN_LINES} lines, with {MIN_WINDOWS // 4} windows of one service, "
             "and ideally a day of logs"
         )

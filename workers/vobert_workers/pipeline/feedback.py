@@ -1,8 +1,8 @@
 """Where verdicts and mutes are kept."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 
@@ -11,20 +11,38 @@ from vobert_model.errors import VobertError
 from vobert_workers.pipeline.files import read_records
 
 
-class Store(Protocol):
-    def entries(self) -> list[Entry]:
-        """Those that have not been undone or replaced, oldest first."""
+class Store(ABC):
+    @abstractmethod
+    def latest(self) -> dict[str, Entry]:
+        """The last word under each id, be it an undoing, oldest first."""
 
+    @abstractmethod
     def add(self, entries: Sequence[Entry]) -> None: ...
 
+    def entries(self) -> list[Entry]:
+        return standing(self.latest())
 
-class FolderStore:
+    def inherit(self, earlier: "Store") -> int:
+        """Take up another store's entries, but for those that this one has or has undone. Says how many."""
+        own = self.latest()
+        if new := [entry for entry in earlier.entries() if entry.id not in own]:
+            self.add(new)
+        return len(new)
+
+
+def standing(*stores: Mapping[str, Entry]) -> list[Entry]:
+    """The entries that have not been undone. Of two stores that know an id, the later has the last word."""
+    latest = {name: entry for store in stores for name, entry in store.items()}
+    return [entry for entry in latest.values() if entry.kind != "undone"]
+
+
+class FolderStore(Store):
     """A file in a model directory, which training leaves alone. It only grows, so writers need no lock."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "feedback.jsonl"
 
-    def entries(self) -> list[Entry]:
+    def latest(self) -> dict[str, Entry]:
         latest: dict[str, Entry] = {}
         for records in read_records([self.path] if self.path.exists() else []):
             for number, record in zip(records.offsets, records.values, strict=True):
@@ -36,16 +54,10 @@ class FolderStore:
                         raise VobertError(f"{fault}; mend or remove that line") from None
                     latest.pop(entry.id, None)
                     latest[entry.id] = entry
-        return [entry for entry in latest.values() if entry.kind != "undone"]
+        return latest
 
     def add(self, entries: Sequence[Entry]) -> None:
         with self.path.open("a+b", buffering=0) as file:
             file.seek(max(0, file.tell() - 1))
             gap = b"" if file.read(1) in (b"", b"\n") else b"\n"  # an editor may have left the last line open
             file.write(gap + msgspec.json.Encoder().encode_lines(entries))
-
-    def inherit(self, earlier: Store) -> None:
-        """Take up the entries of another store, apart from those that this one has."""
-        own = {entry.id for entry in self.entries()}
-        if new := [entry for entry in earlier.entries() if entry.id not in own]:
-            self.add(new)

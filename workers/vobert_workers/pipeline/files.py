@@ -9,7 +9,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -42,20 +42,32 @@ def read_records(inputs: Inputs) -> Iterator[Records]:
     A record is a line, or an item of a JSON array or of a binary file, numbered from 1. Blank lines are
     records too, which the reader passes over.
     """
-    for path in listed(inputs):
-        try:
-            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-                number = 1
-                for values in _split(_chunks(cast(BufferedReader, file))):
-                    if values:
-                        yield Records(path, values, np.arange(number, number + len(values)))
-                        number += len(values)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise VobertError(f"{path} is a damaged gzip file: {error}; copy it again") from None
-        except OSError as error:
-            raise VobertError(f"cannot read {path}: {error.strerror}; name a log file, or -") from None
-        except _UnreadableError as error:
-            raise VobertError(f"{path} {error}") from None
+    paths = listed(inputs)
+    for path in paths:  # a misspelt name is reported before hours of reading
+        with _explained(path):
+            if path != "-":
+                Path(path).stat()
+    for path in paths:
+        with (
+            _explained(path),
+            nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file,
+        ):
+            number = 1
+            for values in filter(None, _split(_chunks(cast(BufferedReader, file)))):
+                yield Records(path, values, np.arange(number, number + len(values)))
+                number += len(values)
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise VobertError(f"{path} is a damaged gzip file: {error}; copy it again") from None
+    except OSError as error:
+        raise VobertError(f"cannot read {path}: {error.strerror}; name a file, or -") from None
+    except _UnreadableError as error:
+        raise VobertError(f"{path} {error}") from None
 
 
 class _UnreadableError(Exception):
@@ -89,6 +101,8 @@ def _split(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
     for name, (opening, find_items) in _FRAMINGS.items():
         if opening.match(first):
             return _items(chunks, name, find_items)
+    if _BINARY.match(first):
+        raise _UnreadableError("is not text; pipe it to - through the program that prints it")
     return _lines(chunks)
 
 
@@ -155,6 +169,9 @@ _FOREIGN = {
     ),
     re.compile(rb"LPKSHHRH"): "is a binary journal; pipe `journalctl --file FILE -o json` to -",
 }
+
+# A crash or a truncation leaves a run of zero bytes in a log, but not eight runs in a row.
+_BINARY = re.compile(rb"(?:[^\0]{0,200}+\0++){8}")
 
 # Files that are not lines: how each opens, and where its items are.
 _FRAMINGS: dict[str, tuple[re.Pattern[bytes], _Finder]] = {

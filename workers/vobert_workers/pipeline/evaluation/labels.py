@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
 
@@ -17,9 +18,9 @@ from vobert_model.events import SECOND
 from vobert_model.settings import WindowSettings, duration
 from vobert_model.windows import Windows
 
-_NORMAL = {"normal", "benign", "ok", "false", "no", "0"}
-_ANOMALOUS = {"anomalous", "anomaly", "abnormal", "true", "yes", "1"}
-_UNCLEAR = {"unclear", "unknown", ""}
+_NORMAL = {"normal", "benign", "ok", "false", "no", "0", "good", "healthy", "clean", "negative"}
+_ANOMALOUS = {"anomalous", "anomaly", "abnormal", "true", "yes", "1", "bad", "positive"}
+_UNCLEAR = {"unclear", "unknown", "", "n/a", "na", "-", "?"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,12 @@ class Labels:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        lines = _lines(path)
+        rows = csv.DictReader(
+            lines, restval="", skipinitialspace=True, delimiter=max(",;\t", key=lines[0].count)
+        )
         try:
-            return cls._of(csv.DictReader(_lines(path), restval="", skipinitialspace=True), path)
+            return cls._of(rows, path)
         except csv.Error as error:
             raise VobertError(f"{path} is not a CSV file ({error}); check --labels") from None
 
@@ -47,10 +52,15 @@ class Labels:
         for row in rows:
             if (label := row["label"].strip().lower()) in _UNCLEAR:
                 continue
-            start = _time(row["start"], f"{path}:{rows.line_num}") if "start" in row else None
+            place, is_plain = f"{path}:{rows.line_num}", label in _NORMAL or label in _ANOMALOUS
+            if not is_plain and get_close_matches(label, ["normal", "benign"], cutoff=0.8):
+                raise VobertError(
+                    f"{place}: the label {label!r} would name an incident; write normal, or another name"
+                )
+            start = _time(row["start"], place) if "start" in row else None
             units[row["entity"].strip()].append((start, len(bad)))
             bad.append(label not in _NORMAL)
-            incidents.append([] if label in _NORMAL | _ANOMALOUS else label.split())
+            incidents.append([] if is_plain else label.split())
         for entity, spans in units.items():
             if len({start for start, _ in spans}) < len(spans):
                 raise VobertError(f"{path} labels {entity!r} twice; keep one row, or add a start column")
