@@ -12,10 +12,11 @@ from vobert_workers.cli.config import config_of
 from vobert_workers.cli.terminal import print_json_lines, printable, say
 from vobert_workers.cli.training_progress import account, progress_bar
 from vobert_workers.kafka.bus.clients import Cluster
+from vobert_workers.kafka.bus.feedback import TopicStore
 from vobert_workers.kafka.bus.topics import create_topics
 from vobert_workers.kafka.models.releases import Origin, Releases
 from vobert_workers.pipeline.config import Config
-from vobert_workers.pipeline.feedback import FolderStore
+from vobert_workers.pipeline.feedback import FolderStore, Store
 
 
 def run(args: Namespace) -> None:
@@ -26,12 +27,17 @@ def run(args: Namespace) -> None:
             case "list":
                 _list(releases)
             case "publish":
-                _release(cluster, config, Model(Path(config.model.path)).held(), "published")
+                model = Model(folder := Path(config.model.path)).held()
+                _check(cluster, config, model)
+                _carry(FolderStore(folder), TopicStore(cluster))
+                _release(releases, model, "published")
             case "rollback":
-                _release(cluster, config, _earlier(releases, args.id), "rolled back")
+                _check(cluster, config, model := _earlier(releases, args.id))
+                _release(releases, model, "rolled back")
             case "export":
                 check_writable(args.out)
                 write_model(args.out, model := releases.required())
+                _carry(TopicStore(cluster), FolderStore(args.out))
                 say(f"The model {model.id} is in {args.out}.")
             case "retrain":
                 _retrain(cluster, config, args.out)
@@ -70,7 +76,7 @@ def _earlier(releases: Releases, wanted: str | None) -> Model:
     return Model(*releases.fetch(found[0])).held()
 
 
-def _release(cluster: Cluster, config: Config, model: Model, origin: Origin) -> None:
+def _check(cluster: Cluster, config: Config, model: Model) -> None:
     """Refuse here what running workers would ignore."""
     from vobert_workers.pipeline.score import ScoreStage  # imports torch
 
@@ -82,9 +88,18 @@ def _release(cluster: Cluster, config: Config, model: Model, origin: Origin) -> 
     if is_cut_otherwise and cluster.busy([config.kafka.named("window")]):
         remedy = "stop them, run 'vobert worker all --drain', and try again"
         raise VobertError(f"the workers cut windows by other [window] settings than this model's; {remedy}")
+
+
+def _release(releases: Releases, model: Model, origin: Origin) -> None:
     while not releases.publish(model, origin, next(iter(releases.refresh()), None)):
         pass
     say(f"The model {model.id} is now current. Workers that have no model folder take it up within seconds.")
+
+
+def _carry(source: Store, target: Store) -> None:
+    """Verdicts and mutes go where their model goes, or what they silenced would alert again."""
+    if count := target.inherit(source):
+        say(f"Verdicts and mutes that go with the model: {count:,}.")
 
 
 def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
@@ -100,8 +115,8 @@ def _retrain(cluster: Cluster, config: Config, out: Path | None) -> None:
         if out:
             model = Model(config.model_folder).held() if config.model_folder else Releases(cluster).required()
             write_model(out, successor := learn_next(cluster, model, config, progress))
-            if config.model_folder:
-                FolderStore(out).inherit(FolderStore(config.model_folder))
+            source = FolderStore(config.model_folder) if config.model_folder else TopicStore(cluster)
+            _carry(source, FolderStore(out))
         else:
             successor = renew(cluster, config, progress)
     say(*account(successor.part("summary", Summary)))

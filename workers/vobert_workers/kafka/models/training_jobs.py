@@ -26,7 +26,7 @@ from vobert_workers.kafka.models.releases import Releases
 from vobert_workers.kafka.runtime.envelopes import CorruptEnvelopeError, load_windows, unpack
 from vobert_workers.pipeline.config import Config
 from vobert_workers.pipeline.evaluation.labels import Labels
-from vobert_workers.pipeline.feedback import FolderStore
+from vobert_workers.pipeline.feedback import FolderStore, standing
 from vobert_workers.pipeline.training.retrain import retrain
 from vobert_workers.pipeline.training.sample import Sample
 from vobert_workers.pipeline.training.train import learn, train_on
@@ -92,9 +92,8 @@ def _lack(cluster: Cluster, config: Config) -> str:
 def learn_next(cluster: Cluster, model: Model, config: Config, progress: Progress) -> Model:
     """The successor of `model`. If there is to be none, a VobertError says why."""
     config = config.under(model)
-    verdicts = TopicStore(cluster).entries()
-    if config.model_folder:
-        verdicts += FolderStore(config.model_folder).entries()
+    in_folder = FolderStore(config.model_folder).latest() if config.model_folder else {}
+    verdicts = standing(in_folder, TopicStore(cluster).latest())
     return retrain(stored_samples(cluster, config), model, config, progress, verdicts)
 
 

@@ -21,7 +21,7 @@ from vobert_workers.kafka.runtime import metrics
 from vobert_workers.kafka.runtime.envelopes import as_json, opened
 from vobert_workers.kafka.runtime.role import Role
 from vobert_workers.pipeline.config import Config
-from vobert_workers.pipeline.feedback import FolderStore, Store
+from vobert_workers.pipeline.feedback import FolderStore, Store, standing
 
 log = structlog.get_logger()
 
@@ -33,7 +33,7 @@ class Alert(Role):
         super().__init__("alert", config.kafka, config.kafka.named("findings"))
         self.state_topic = config.kafka.named("alert-state")
         stores: list[Store] = [FolderStore(config.model_folder)] if config.model_folder else []
-        self._entries: dict[Store, list[Entry]] = {store: [] for store in (*stores, TopicStore(cluster))}
+        self._entries: dict[Store, dict[str, Entry]] = {store: {} for store in (*stores, TopicStore(cluster))}
         self.adopt(model, config)
         self.restore({})
 
@@ -45,7 +45,7 @@ class Alert(Role):
         self._in_use, self._heeded_at = self._latest, 0.0
         self._front = Front(self.settings.partitions, state and state["front"])
         self._alerter = Alerter(*self._in_use)
-        self._alerter.heed(entry for entries in self._entries.values() for entry in entries)
+        self._alerter.heed(standing(*self._entries.values()))
         if state:
             self._alerter.restore(state["alerter"])
 
@@ -86,11 +86,11 @@ class Alert(Role):
         before = dict(self._entries)
         for store in before:
             try:
-                self._entries[store] = store.entries()
+                self._entries[store] = store.latest()
             except VobertError as error:
                 log.warning("cannot read verdicts and mutes", error=str(error))
         if self._entries != before:
-            self._alerter.heed(entry for entries in self._entries.values() for entry in entries)
+            self._alerter.heed(standing(*self._entries.values()))
         self._heeded_at = time.monotonic()
 
     def _published(self, alerts: list[Document]) -> list[Output]:
