@@ -20,10 +20,10 @@ class Pace(NamedTuple):
 
     precision: torch.dtype
     tokens: int  # in a batch
-    multiple: int  # of a batch's width: a GPU likes few distinct shapes
+    multiple: int  # of a batch's width: a GPU likes few distinct shapes, and a CPU whole vectors
 
 
-PACES = {"cpu": Pace(torch.float32, 2048, 1), "cuda": Pace(torch.float16, 2**19, 16)}
+PACES = {"cpu": Pace(torch.float32, 2048, 4), "cuda": Pace(torch.float16, 2**19, 16)}
 
 
 class Predictor:

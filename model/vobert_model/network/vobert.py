@@ -15,8 +15,8 @@ from torch.nn import functional
 class Shape:
     features: int
     width: int = 32
-    layers: int = 2
-    heads: int = 4
+    layers: int = 1
+    heads: int = 2
 
 
 class Block(nn.Module):
@@ -44,7 +44,7 @@ class Tower(nn.Module):
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
         # Linear biases (Press and others): the first head sees a line or two, the last the whole window.
-        self.slopes = nn.Buffer(4.0 ** -torch.arange(shape.heads), persistent=False)
+        self.slopes = nn.Buffer(0.5 * 16.0 ** -torch.arange(shape.heads), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         places = torch.arange(x.shape[1], device=x.device)
@@ -85,7 +85,7 @@ class Vobert(nn.Module):
         """
         places = torch.arange(inputs.shape[1], device=inputs.device)
         mirror = (lengths[:, None] - 1 - places).clamp(min=0)[..., None].expand_as(inputs)
-        before = self.forwards(inputs[:, :-1])
+        before = self.forwards(inputs)[:, :-1]
         after = self.backwards(inputs.gather(1, mirror)).gather(1, mirror)
         after = functional.pad(after[:, 2:] * (places[2:] < lengths[:, None])[..., None], (0, 0, 0, 1))
         return self.from_before(before), self.from_both(torch.cat([before, after], -1))

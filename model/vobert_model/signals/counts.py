@@ -12,7 +12,7 @@ from vobert_model.kinds.lexicon import Lexicon
 from vobert_model.kinds.sequences import Sequences
 from vobert_model.signals.protocol import Finding, NormalWindows, Progress
 
-_PERIODS = 10  # a window is held out with all of its period, since neighbours in time are alike
+_PERIODS = 10  # a window is held out with its period and the two beside it: neighbours in time are alike
 _MAX_MIXES = 3000  # for a group
 _MAX_CELLS = 2**24  # for all groups together
 _REASONS = 3
@@ -75,7 +75,8 @@ class CountsSignal:
             sequences, period = history.sequences[chosen], 1 << (history.age[chosen] * _PERIODS).astype(int)
             mixes, periods = _collect(sequences, period, _MAX_CELLS // count)
             for windows, distances in mixes.distances(sequences):
-                elsewhere = periods != period[windows, None]
+                own = period[windows, None]
+                elsewhere = periods & ~(own >> 1 | own | own << 1) != 0
                 held_out[chosen[windows]] = distances.min(1, where=elsewhere, initial=np.inf)
             groups.append(mixes)
         return cls(groups), np.where(np.isfinite(held_out), held_out.round(3), np.nan)
