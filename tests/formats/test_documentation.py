@@ -9,6 +9,8 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
 from tests import samples
 from tests.brokers import free_port, needs_kafka, unique, until
 from tests.formats.shippers import read
@@ -52,13 +54,14 @@ def test_the_settings_load(tmp_path):
 
 
 @needs_kafka
-def test_rsyslog_feeds_the_bus_with_its_default_template(broker, base_model, tmp_path):
+@pytest.mark.parametrize("without", ["", 'template="RSYSLOG_SyslogProtocol23Format"'])
+def test_rsyslog_feeds_the_bus_with_our_template_or_its_default(without, broker, base_model, tmp_path):
     rsyslogd = program("rsyslogd", "install Debian's rsyslog-kafka")
     if not any(Path("/usr/lib").glob("*/rsyslog/omkafka.so")):
         program("omkafka", "install Debian's rsyslog-kafka")
     topic, prefix, port = unique("logs"), unique("vobert"), free_port()
     broker.create_topic(topic, 3)
-    snippet = (ROOT / "deploy/shippers/rsyslog.conf").read_text()
+    snippet = (ROOT / "deploy/shippers/rsyslog.conf").read_text().replace(without, "")
     (tmp_path / "rsyslog.conf").write_text(
         f'module(load="imtcp")\ninput(type="imtcp" address="127.0.0.1" port="{port}")\n'
         + snippet.replace("kafka:9092", broker.address).replace('"logs"', f'"{topic}"')
