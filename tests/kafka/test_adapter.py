@@ -13,7 +13,8 @@ from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
 
 import vobert_workers
-from tests.brokers import Embedded
+from tests.brokers import Embedded, needs_kafka, unique
+from vobert_workers.kafka.bus.records import Commit, Partition
 from vobert_workers.kafka.runtime import adapter
 from vobert_workers.kafka.runtime.member import Member
 from vobert_workers.pipeline.deployment import KafkaSettings
@@ -68,6 +69,18 @@ def test_asking_for_a_topic_does_not_make_it():
 
     with Embedded() as broker:  # which, like Kafka by default, makes the topics that a client asks it to
         assert "deleted" not in asyncio.run(ask(KafkaSettings(brokers=(broker.address,))))
+
+
+@needs_kafka
+def test_a_commit_for_a_deleted_topic_is_given_up(broker, monkeypatch):
+    async def commit(member, partition):
+        async with member.connect() as consumer:
+            consumer.assign([TopicPartition(*partition)])
+            return await member.commit({partition: Commit(1, "")})
+
+    monkeypatch.setattr("vobert_workers.kafka.runtime.member._COMMIT_SECONDS", 1)
+    member = Member(unique("group"), KafkaSettings(brokers=(broker.address,)))
+    assert asyncio.run(commit(member, Partition("deleted", 0))) is False
 
 
 def test_the_libraries_are_pinned_at_the_versions_tested():

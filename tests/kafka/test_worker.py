@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from tests import samples
@@ -102,6 +102,17 @@ def test_input_topics_may_be_deleted_and_made_again_under_a_worker(rig):
     worker.until(lambda: worker.metric("lines_received_total") >= 400).stop()
     rig.drain()
     rig.assert_same_as_scan()
+
+
+@needs_kafka
+def test_an_operators_offset_is_obeyed_but_not_one_of_an_earlier_topic(rig):
+    for partition in (0, 1):
+        rig.produce(samples.base(100, f"web-{partition}"), partition=partition)
+    offsets = [TopicPartition(rig.topic, 0, 70), TopicPartition(rig.topic, 1, 40, "0 another-id")]
+    with Consumer(rig.broker.client(**{"group.id": f"{rig.prefix}.parse"})) as consumer:
+        consumer.commit(offsets=offsets, asynchronous=False)
+    worker = rig.start("parse").until(lambda: rig.committed() == 200)
+    assert worker.metric("lines_received_total") == 30 + 100
 
 
 @needs_kafka
