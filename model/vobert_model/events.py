@@ -38,6 +38,5 @@ class Events(Table):
     host: Coded
     service: Coded
     user: Coded  # who acted, if a field of the record says
-    pid: Coded
     level: Array  # int8: a Level
     message: Array  # str objects: valid Unicode, with credentials masked

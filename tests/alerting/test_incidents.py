@@ -62,6 +62,14 @@ def test_an_incident_outlives_its_pods_but_another_machine_hours_later_is_news()
     assert len(told([finding(200 * n, "down", host=f"web-{n}") for n in range(3)])) == 3
 
 
+def test_a_cause_that_is_back_after_hours_is_told_again_but_not_one_that_keeps_its_rhythm():
+    assert told([finding(minute, "down") for minute in (0, 5, 600, 605)]) == [
+        ("down", 1, False),
+        ("down", 3, True),
+    ]
+    assert told([finding(360 * n, "down") for n in range(7)]) == [("down", 1, False), ("down", 2, True)]
+
+
 def test_a_cause_that_returns_after_a_quiet_day_or_much_graver_is_told_again():
     graver = finding(1601, "down")
     graver["event"]["risk_score_norm"] = 95

@@ -21,14 +21,15 @@ class Read(NamedTuple):
     level: str
     message: str
     entity: str
-    pid: str
     user: str
+    pid: str = ""
 
 
 def read(*records, key=("host", "service"), **settings):
     """The events in some records, which may be bytes, text or JSON data."""
-    events, _ = Reader(InputSettings(**settings), key).read(list(map(encoded, records)))
-    return rows(events)
+    values, settings = list(map(encoded, records)), InputSettings(**settings)
+    events, by_pid = (Reader(settings, each).read(values)[0] for each in (key, ("pid",)))
+    return [row._replace(pid=pid) for row, pid in zip(rows(events), by_pid.entity.tolist(), strict=True)]
 
 
 def rows(events):
@@ -41,7 +42,6 @@ def rows(events):
             Level(events.level[row]).name.lower() if events.level[row] else "",
             events.message[row],
             events.entity.item(row),
-            events.pid.item(row),
             events.user.item(row),
         )
         for row, time in enumerate(events.time)

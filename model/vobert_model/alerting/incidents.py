@@ -23,6 +23,7 @@ AT_ONCE = 15 * MINUTE
 
 _GROWTH = 8  # an update goes out when an incident has grown this many times over
 _GRAVER = 15  # or its risk by this much
+_RETURN = 4 * HOUR  # or it is back after so long a pause, and twice its longest so far
 _BURST = 4  # the end of a burst is worth an update with so many findings unreported, or its square in all
 _MAX_ENTITIES = 10
 _MAX_BURSTS = 200
@@ -36,17 +37,21 @@ class _Incident(msgspec.Struct, array_like=True):
     closed: int = 0  # the count when a burst last ended
     risk: int = 0  # the highest in its alerts
     entities: list[str] = []
+    pause: int = 0  # the longest between two findings
+    is_back: bool = False  # after a long one, of which no alert has told
 
     def add(self, finding: Document) -> None:
         entity, (start, end) = finding["vobert"]["entity"][:200], span_of(finding)
         if not finding["vobert"].get("early"):  # or its window is still to come
-            self.run = 1 + self.run * (start <= self.last + AT_ONCE)
+            pause = start - self.last if self.count else 0
+            self.is_back |= pause >= max(_RETURN, 2 * self.pause)
+            self.run, self.pause = 1 + self.run * (pause <= AT_ONCE), max(self.pause, pause)
             self.count, self.last = self.count + 1, end
         if len(self.entities) < _MAX_ENTITIES and entity not in self.entities:
             self.entities.append(entity)
 
     def is_due(self, risk: int) -> bool:
-        return self.count >= _GROWTH * self.told or risk >= self.risk + _GRAVER
+        return self.count >= _GROWTH * self.told or risk >= self.risk + _GRAVER or self.is_back
 
     def is_bursting(self) -> bool:
         is_long = min(self.run, self.count - self.told) >= _BURST or self.run > _BURST**2
@@ -145,6 +150,7 @@ class Incidents:
     def _note_told(self, name: str, risk: int) -> None:
         incident = self._incidents[name]
         incident.told, incident.risk = max(incident.count, 1), max(incident.risk, risk)
+        incident.is_back = False
         self._bursts.pop(name, None)
 
 

@@ -26,6 +26,8 @@ _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _MAX_TOKENS = 48
 _BATCH_TOKENS = 512
 _ROWS = 32  # a batch has a multiple of these, since oneDNN compiles a kernel for each shape
+# The operator is private, so a later torch may lack it.
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _WORDS = "embeddings.word_embeddings.weight"
 
 
@@ -125,7 +127,7 @@ class Encoder:
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """By oneDNN where torch has it, which on AMD processors is twice as fast as the default."""
-    if torch.backends.mkldnn.is_available():
+    if _HAS_ONEDNN:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
         return product
     return functional.linear(x, weight, bias)

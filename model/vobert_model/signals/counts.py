@@ -66,13 +66,13 @@ class CountsSignal:
     resolution: ClassVar[float] = 0.5
 
     @classmethod
-    def fit(cls, history: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
-        groups, held_out = [], np.zeros(len(history.sequences))
-        count = history.sequences.group.max() + 1
+    def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
+        groups, held_out = [], np.zeros(len(normal.sequences))
+        count = normal.sequences.group.max() + 1
         for group in range(count):
             progress("Learning counts", group / count)
-            chosen = np.flatnonzero(history.sequences.group == group)
-            sequences, period = history.sequences[chosen], 1 << (history.age[chosen] * _PERIODS).astype(int)
+            chosen = np.flatnonzero(normal.sequences.group == group)
+            sequences, period = normal.sequences[chosen], 1 << (normal.age[chosen] * _PERIODS).astype(int)
             mixes, periods = _collect(sequences, period, _MAX_CELLS // count)
             for windows, distances in mixes.distances(sequences):
                 own = period[windows, None]

@@ -38,7 +38,7 @@ class Signal(Protocol):
     """The least rise in score that can make a window e times rarer, however regular training was."""
 
     @classmethod
-    def fit(cls, history: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
+    def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
         """The signal, and each window's score when held out of training, or NaN if it never was."""
 
     def score(self, sequences: Sequences) -> Array:

@@ -32,17 +32,17 @@ class SequenceSignal:
     resolution: ClassVar[float] = 2.2
 
     @classmethod
-    def fit(cls, history: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
-        held = history.age % 0.5 >= 0.4  # a stretch from the middle of the history, and its end
-        held[history.age.argmax()] = True
-        orders = history.sequences, history.settled
+    def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
+        held = normal.age % 0.5 >= 0.4  # a stretch from the middle of the history, and its end
+        held[normal.age.argmax()] = True
+        orders = normal.sequences, normal.settled
         both = Sequences.concat([each[np.flatnonzero(~held)] for each in orders])
         like: dict[object, int] = {}
         first, frequency = np.unique(
             [like.setdefault(key, row) for row, key in enumerate(both.fingerprints())], return_counts=True
         )
-        table = _features(lexicon, history.recipe)
-        shape = Shape(table.shape[1], round(Shape.width * history.recipe.scale))
+        table = _features(lexicon, normal.recipe)
+        shape = Shape(table.shape[1], round(Shape.width * normal.recipe.scale))
         weights = learn(
             shape,
             table,
@@ -53,8 +53,8 @@ class SequenceSignal:
         )
         seen = np.bincount(both.bags()[1], minlength=len(table)) // 2
         seen[END] = both.whole.sum() // 2
-        group = history.settled.group
-        knows_ties = np.bincount(group, history.settled.tied) >= _TIED * np.bincount(group)
+        group = normal.settled.group
+        knows_ties = np.bincount(group, normal.settled.tied) >= _TIED * np.bincount(group)
         signal, scores = cls(shape, weights, table, seen, knows_ties), np.full(len(held), np.nan)
         scores[held] = np.maximum(*(signal.score(each[np.flatnonzero(held)]) for each in orders))
         return signal, scores

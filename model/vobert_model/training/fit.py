@@ -73,7 +73,7 @@ def fit(survey: Survey, settings: DetectionSettings, embed: Embed, progress: Pro
         usable & judged[as_read.group] if judged.any() else as_read.group == survey.windows.argmax()
     )
     group = np.unique(as_read.group[chosen], return_inverse=True)[1]
-    history = NormalWindows(
+    normal = NormalWindows(
         replace(as_read[chosen], group=group),
         replace(shuffled[chosen], group=group),
         rank_within(group, sampled.ordinal[chosen]) / np.bincount(group)[group],
@@ -83,7 +83,7 @@ def fit(survey: Survey, settings: DetectionSettings, embed: Embed, progress: Pro
     signals: dict[str, Signal] = {}
     calibrations = {}
     for name, kind in get_type_hints(Signals).items():
-        signals[name], held_out = kind.fit(history, lexicon, progress)
+        signals[name], held_out = kind.fit(normal, lexicon, progress)
         calibrations[name] = Calibration.fit(held_out, group, kind.resolution)
     budget = dict.fromkeys(signals, (1 - _NOVELTY_BUDGET) / len(signals)) | {"novelty": _NOVELTY_BUDGET}
     detector = Detector(
@@ -109,7 +109,7 @@ def fit(survey: Survey, settings: DetectionSettings, embed: Embed, progress: Pro
         false_alert_rate=rate,
         windows_per_day=windows_per_day,
     )
-    examples = ([kind.template for kind in lexicon.kinds], _examples(history.sequences))
+    examples = ([kind.template for kind in lexicon.kinds], _examples(normal.sequences))
     return Fitted(catalog, detector, examples, summary)
 
 

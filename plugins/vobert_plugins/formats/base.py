@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vobert_plugins.formats.found import Document, Documents, Groups, Layer
+from vobert_plugins.formats.layers import Document, Documents, Groups, Layer
 
 
 class Format:

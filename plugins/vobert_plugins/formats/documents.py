@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from vobert_plugins.formats.base import Format, attempt
-from vobert_plugins.formats.found import Document, Documents, Layer, Structs, splits
+from vobert_plugins.formats.layers import Document, Documents, Layer, Structs, splits
 
 _TOO_DEEP = "nested too deeply"
 _MAX_NAMES = 800  # characters in all the names of a struct, which looks for each name among them all

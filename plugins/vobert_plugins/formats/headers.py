@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from string import digits, hexdigits
 
 from vobert_plugins.formats.base import PatternFormat
-from vobert_plugins.formats.found import Layer
+from vobert_plugins.formats.layers import Layer
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d++|)"
 _ISO = rf"\d\d\d\d-\d\d-\d\dT{_CLOCK}(?:Z|[+-]\d\d:?\d\d)"

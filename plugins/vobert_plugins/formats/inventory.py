@@ -9,10 +9,10 @@ import numpy as np
 from vobert_model.columns import objects
 from vobert_plugins.formats.base import Format
 from vobert_plugins.formats.fields import FIELDS
-from vobert_plugins.formats.found import Layer
-from vobert_plugins.formats.layers import Unwrapper
+from vobert_plugins.formats.layers import Layer
 from vobert_plugins.formats.settings import InputSettings
 from vobert_plugins.formats.sheet import Sheet
+from vobert_plugins.formats.unwrapper import Unwrapper
 
 _MAX_DEPTH = 4
 

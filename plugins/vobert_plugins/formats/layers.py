@@ -1,195 +1,121 @@
-"""Taking records apart, a layer at a time, with the installed formats."""
+"""What a format has found in a batch, given out a column at a time."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import chain, compress, repeat
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import repeat
+from operator import add, attrgetter, itemgetter
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from vobert_model.columns import Array
-from vobert_model.events import NO_TIME
-from vobert_plugins.formats.base import Format, PatternFormat
-from vobert_plugins.formats.fields import DESCRIPTIONS, FIELDS, STAND_IN, Source
-from vobert_plugins.formats.found import Layer
-from vobert_plugins.formats.openings import Openings
-from vobert_plugins.formats.settings import InputSettings
-from vobert_plugins.formats.sheet import Sheet, absent, first_filled, is_full, texts_at, values_at
-from vobert_plugins.formats.times import TimeReader
-from vobert_plugins.registry import load_plugin, plugin_names
+from vobert_model.columns import Array, objects
 
-_MAX_LAYERS = 5
-_COLOUR = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
-_LIKE_A_TIME = re.compile(r"[\d/.-]{6,10}[ T,]+\d\d?[\d:.,+ APMZ-]{3,24}")
-_SPACE = " \t\r\n\0\ufeff"
+Document = dict[str, Any]
 
 
-class _OwnPattern(PatternFormat):
-    """`[input] pattern`. It comes after JSON, so that it also fits lines that a shipper has wrapped."""
+class Layer:
+    """The fields that a format found in a batch of records, a row for each event."""
 
-    wraps = False
-    rank = 15
+    names: Collection[str]  # of the fields that any event has at its top level
 
-    def __init__(self, pattern: str) -> None:
-        self.pattern = re.compile(pattern, re.DOTALL)
+    def __init__(self, rows: Sequence[int] | Array, refused: Mapping[int, str] | None = None) -> None:
+        self.rows = np.asarray(rows, np.intp)  # the record of each event; ascending, and may repeat
+        self.refused = refused or {}  # the records of this format that give no event, with the reason
+
+    def columns(self, path: str) -> Iterator[list[Any]]:
+        """The values of a field, None where an event lacks it. Yields nothing if all events do."""
+        raise NotImplementedError
 
 
-class _Plugin(NamedTuple):
-    name: str
-    format: Format
+class Tree(Layer):
+    """Fields in objects. `a.b` names `{"a.b": 1}` and `{"a": {"b": 1}}`, so it may give two columns."""
+
+    def __init__(self, rows: Sequence[int] | Array, refused: Mapping[int, str] | None = None) -> None:
+        super().__init__(rows, refused)
+        self._columns: dict[str, list[Any]] = {}
+        self._inner: dict[str, Tree | None] = {}
+
+    def columns(self, path: str) -> Iterator[list[Any]]:
+        if values := self._column(path):
+            yield values
+        for name, rest in splits(path):
+            if name in self.names and name not in self._inner:
+                self._inner[name] = self._objects_among(self._column(name))
+            if inner := self._inner.get(name):
+                yield from inner.columns(rest)
+
+    def _column(self, name: str) -> list[Any]:
+        """Empty if no object has a value there."""
+        if name in self.names and name not in self._columns:
+            values = self._values(name)
+            self._columns[name] = [] if values[0] is None and values.count(None) == len(values) else values
+        return self._columns.get(name, [])
+
+    def _values(self, name: str) -> list[Any]:
+        raise NotImplementedError
+
+    def _objects_among(self, values: list[Any]) -> "Tree | None":
+        """The values, with an empty object for each that is none; or None, if none is."""
+        kinds = set(map(type, values))
+        kind = next((kind for kind in kinds if issubclass(kind, dict | msgspec.Struct)), None)
+        if not kind:
+            return None
+        if len(kinds) > 1:
+            empty = kind()
+            values = [value if type(value) is kind else empty for value in values]
+        return (Documents if issubclass(kind, dict) else Structs)(self.rows, values)
+
+
+class Documents(Tree):
+    """Fields in dictionaries."""
+
+    def __init__(
+        self, rows: Sequence[int] | Array, documents: list[Document], refused: Mapping[int, str] | None = None
+    ) -> None:
+        super().__init__(rows, refused)
+        self._documents = documents
+        self.names = set().union(*documents)
+
+    def _values(self, name: str) -> list[Any]:
+        return list(map(dict.get, self._documents, repeat(name)))
+
+
+class Structs(Tree):
+    """Fields in msgspec's structs, all of one type."""
+
+    def __init__(self, rows: Sequence[int] | Array, structs: list[Any]) -> None:
+        super().__init__(rows)
+        self._structs, kind = structs, type(structs[0])
+        self.names = self._fields = dict(
+            zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True)
+        )
+
+    def _values(self, name: str) -> list[Any]:
+        return list(map(attrgetter(self._fields[name]), self._structs))
 
 
 @cache
-def _installed() -> dict[str, type[Format]]:
-    return {name: load_plugin("format", name) for name in plugin_names("format")}
+def splits(path: str) -> list[tuple[str, str]]:
+    """Each way to part a dotted path into a name and the rest."""
+    return [(path[:dot], path[dot + 1 :]) for dot, letter in enumerate(path) if letter == "."]
 
 
-class Unwrapper:
-    """Finds the usual fields of records, and those at the `extra` paths."""
+class Groups(Layer):
+    """Fields in the named groups of a pattern. A group called `lead` is put in front of the message."""
 
-    def __init__(self, settings: InputSettings, extra: Iterable[str]) -> None:
-        own = [_Plugin("pattern", _OwnPattern(settings.pattern))] if settings.pattern else []
-        plugins = [_Plugin(name, kind()) for name, kind in _installed().items()] + own
-        plugins.sort(key=lambda plugin: plugin.format.rank)
-        self._binary = [plugin for plugin in plugins if plugin.format.binary]
-        self._outer = [plugin for plugin in plugins if not plugin.format.binary]
-        self._inner = [plugin for plugin in self._outer if plugin.format.nested]
-        self._sources = dict(FIELDS)
-        for path in extra:
-            if all(source.path != path for source in FIELDS.get(path, [])):
-                self._sources[path] = [*FIELDS.get(path, []), Source(path, overrides=True)]
-        for name, path in settings.fields.items():
-            usual = FIELDS[name]
-            convert = (
-                next(source.convert for source in usual if source.path == "level")
-                if name == "level"
-                else None
-            )
-            self._sources[name] = [Source(path, convert, overrides=True), *usual]
-        sources = chain(DESCRIPTIONS, *self._sources.values())
-        paths = frozenset(path for source in sources for path in (source.path, *source.beside))
-        for plugin in plugins:
-            plugin.format.expect(paths)
-        self._roots = frozenset(path.partition(".")[0] for path in paths)
-        self._sources_under = lru_cache(256)(self._select)
-        self._times = TimeReader(settings.time_format, settings.zone())
-        self.ambiguous_time = ""
-        self.layouts: Counter[str] = Counter()
+    def __init__(self, pattern: re.Pattern[str], texts: list[str]) -> None:
+        matches = list(map(pattern.match, texts))
+        self._matches = list(filter(None, matches))
+        self.names = self._groups = pattern.groupindex
+        super().__init__(np.flatnonzero(objects(matches)))
 
-    def unwrap(self, raw: Sheet, refused: dict[int, str]) -> Sheet:
-        """The events in a sheet of bytes. Records that give none are added to `refused`."""
-        sheets, rest = self._offer(raw, self._binary, (), refused)
-        texts = map(bytes.decode, rest.fields["message"].tolist(), repeat("utf-8"), repeat("replace"))
-        rest.fields["message"] = _tidy(list(texts))
-        if not (filled := rest.fields["message"].astype(bool)).all():
-            refused.update(dict.fromkeys(rest.record[~filled].tolist(), "empty"))
-            rest = rest[filled]
-        return Sheet.merge(sheets + self._descend(rest, self._outer, (), refused) or [rest[:0]])
+    def columns(self, path: str) -> Iterator[list[Any]]:
+        if path == "message" and "lead" in self._groups:
+            yield list(map(add, self._values("lead"), self._values(path)))
+        elif path in self._groups:
+            yield self._values(path)
 
-    def _descend(
-        self, sheet: Sheet, plugins: list[_Plugin], trail: tuple[str, ...], refused: dict[int, str]
-    ) -> list[Sheet]:
-        """The finished sheets that come of one whose layers so far are `trail`."""
-        sheets, rest = self._offer(sheet, plugins, trail, refused) if plugins else ([], sheet)
-        if len(rest):
-            self.layouts[" > ".join(trail) or "text"] += len(rest)
-            sheets.append(rest)
-        return sheets
-
-    def _offer(
-        self, sheet: Sheet, plugins: list[_Plugin], trail: tuple[str, ...], refused: dict[int, str]
-    ) -> tuple[list[Sheet], Sheet]:
-        """The finished sheets of the rows that the plugins take, and the rows that they leave."""
-        records = sheet.fields["message"]
-        openings = Openings(records, binary=plugins is self._binary)
-        left, sheets = np.ones(len(sheet), bool), []
-        for name, format in plugins:
-            if not len(offered := openings.among(format.starts, left)):
-                continue
-            layer = format.read(records[offered].tolist())
-            if not trail:  # within a record, what cannot be read is just text
-                for row, reason in layer.refused.items():
-                    refused[int(sheet.record[offered[row]])] = reason
-                    left[offered[row]] = False
-            if len(rows := offered[layer.rows]):
-                left[rows] = False
-                sheets += self._enter(sheet[rows], layer, format, (*trail, name))
-        return sheets, sheet if left.all() else sheet[left]
-
-    def _enter(self, sheet: Sheet, layer: Layer, format: Format, trail: tuple[str, ...]) -> list[Sheet]:
-        """The finished sheets of the events that a format has found."""
-        records, trusted = sheet.fields.pop("message"), isinstance(format, _OwnPattern)
-        roots = self._roots.intersection(name.partition(".")[0] for name in layer.names)
-        for name, sources in self._sources_under(roots).items():
-            if name == "time":
-                self._enter_time(sheet.time, layer, sources, trusted)
-            elif name == STAND_IN and "host" in sheet.fields and is_full(sheet.fields["host"]):
-                continue
-            elif (
-                column := first_filled(_ranked(layer, sources, sheet.fields.get(name), trusted))
-            ) is not None:
-                sheet.fields[name] = column
-        messages = sheet.fields.get("message", np.empty(len(sheet), object))
-        if (bare := absent(messages)).any():
-            words = [column[bare] for source in DESCRIPTIONS for column in texts_at(layer, source)]
-            messages[bare] = [
-                " ".join(filter(None, parts)) or format.as_text(record)
-                for record, *parts in zip(records[bare], *words, strict=True)
-            ]
-        sheet.fields["message"] = _tidy(messages.tolist())
-        deeper = self._inner if format.wraps and len(trail) < _MAX_LAYERS else []
-        if not bare.any() and np.diff(sheet.record).all():
-            return self._descend(sheet, deeper, trail, {})
-        # Rows go different ways from here, and the events of one record must come back in their order.
-        numbered = replace(sheet, record=np.arange(len(sheet)))
-        parts = self._descend(numbered[~bare], deeper, trail, {}) + self._descend(
-            numbered[bare], [], trail, {}
-        )
-        merged = Sheet.merge(parts)
-        return [replace(merged, record=sheet.record[merged.record])]
-
-    def _select(self, roots: frozenset[str]) -> dict[str, list[Source]]:
-        """The sources whose paths start with one of `roots`. It spares small batches most of the table."""
-        selected = {
-            field: [source for source in sources if source.path.partition(".")[0] in roots]
-            for field, sources in self._sources.items()
-        }
-        return {field: sources for field, sources in selected.items() if sources}
-
-    def _enter_time(self, time: Array, layer: Layer, sources: list[Source], trusted: bool) -> None:
-        """An inner time is nearer to the event, but replaces an outer one only if it is certain."""
-        unread = np.ones(len(time), bool)
-        values: list[Any] = []
-        for source in sources:
-            for values in values_at(layer, source):
-                found, certain = self._times.read(values)
-                usable = certain | (trusted or source.overrides) | (time == NO_TIME)
-                taken = unread & (found != NO_TIME) & usable
-                time[taken] = found[taken]
-                unread &= ~taken
-                if not unread.any():
-                    return
-        if not self.ambiguous_time:
-            texts = (value for value in compress(values, time == NO_TIME) if isinstance(value, str))
-            self.ambiguous_time = next(filter(_LIKE_A_TIME.fullmatch, texts), "")
-
-
-def _ranked(layer: Layer, sources: list[Source], outer: Array | None, trusted: bool) -> Iterator[Array]:
-    """A field's columns, the best first. `outer` is what earlier layers said."""
-    for source in sources:
-        if outer is None or trusted or source.overrides:
-            yield from texts_at(layer, source)
-    if outer is not None:
-        yield outer
-        for source in sources:
-            if not source.overrides:
-                yield from texts_at(layer, source)
-
-
-def _tidy(texts: list[str]) -> Array:
-    """Without colour codes, byte-order marks and outer spaces."""
-    plain = map(_COLOUR.sub, repeat(""), texts) if "\x1b" in "".join(texts) else texts
-    return np.fromiter(map(str.strip, plain, repeat(_SPACE)), object, len(texts))
+    def _values(self, name: str) -> list[Any]:
+        return list(map(itemgetter(self._groups[name]), self._matches))

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from vobert_plugins.formats.base import Format
-from vobert_plugins.formats.found import Document, Layer
+from vobert_plugins.formats.layers import Document, Layer
 
 
 class OtlpProtobuf(Format):

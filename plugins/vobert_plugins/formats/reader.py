@@ -13,10 +13,10 @@ import numpy as np
 from vobert_model.columns import Array, Coded, objects
 from vobert_model.events import Events, Level
 from vobert_plugins.formats.fields import STAND_IN
-from vobert_plugins.formats.layers import Unwrapper
 from vobert_plugins.formats.redaction import Redactor
 from vobert_plugins.formats.settings import InputSettings
 from vobert_plugins.formats.sheet import Sheet
+from vobert_plugins.formats.unwrapper import Unwrapper
 
 MAX_RECORD_BYTES = 16 << 20
 """A longer record is refused."""
@@ -82,7 +82,7 @@ class Reader:
         return self._redactor.mask(text).encode(errors="surrogateescape")[:_MAX_DEAD_LETTER_BYTES]
 
     def _events(self, sheet: Sheet) -> Events:
-        names = dict.fromkeys(["host", "service", "user", "pid", "pod", "namespace", STAND_IN, *self._key])
+        names = dict.fromkeys(["host", "service", "user", "pod", "namespace", STAND_IN, *self._key])
         columns = {name: self._names(sheet.coded(name)) for name in names}
         host, pod = columns["host"], columns["pod"]
         place = host
@@ -96,7 +96,6 @@ class Reader:
             host=host,
             service=columns["service"],
             user=columns["user"],
-            pid=columns["pid"],
             level=sheet.coded("level").lookup(lambda name: Level[name.upper() or "UNKNOWN"], np.int8),
             message=objects(self._presentable(sheet.fields["message"].tolist(), MAX_MESSAGE_LENGTH)),
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from vobert_model.columns import Array, Coded, objects
 from vobert_plugins.formats.fields import Source
-from vobert_plugins.formats.found import Layer
+from vobert_plugins.formats.layers import Layer
 
 
 @dataclass(frozen=True)

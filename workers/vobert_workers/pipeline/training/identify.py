@@ -96,7 +96,7 @@ class _Sample:
         for pattern in propose(texts):
             if _is_varied([match[0] if match else "" for match in map(re.compile(pattern).search, texts)]):
                 yield {"key_pattern": pattern}
-        if _is_varied(Reader(self._config.input, ("pid",)).read(values)[0].pid.tolist()):
+        if _is_varied(Reader(self._config.input, ("pid",)).read(values)[0].entity.tolist()):
             yield {"key": ("host", "service", "pid")}
 
     def tie(self, key: Settings) -> Tie:
