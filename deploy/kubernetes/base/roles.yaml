@@ -36,7 +36,7 @@ spec:
       containers:
         - name: worker
           args: [worker, score, --config, /etc/vobert/vobert.toml]
-          resources: {requests: {cpu: 1, memory: 1536Mi}, limits: {memory: 4Gi}}  # with room to train
+          resources: {requests: {cpu: 1, memory: 2560Mi}, limits: {memory: 4Gi}}  # with room to train
 ---
 apiVersion: apps/v1
 kind: Deployment
