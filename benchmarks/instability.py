@@ -14,7 +14,7 @@ import rivals
 
 from vobert_workers.pipeline.evaluation.evaluate import Trial
 from vobert_workers.pipeline.evaluation.labels import Labels, measure
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 TRAINING, NORMAL, ANOMALOUS = 5000, 1000, 300  # windows
 SHARES = (0.02, 0.2, 0.4, 0.6, 0.85)

@@ -15,7 +15,7 @@ from vobert_workers.cli.terminal import configure_logging
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.evaluation.evaluate import Trial
 from vobert_workers.pipeline.evaluation.labels import Labels
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.training.train import train
 
 WINDOW_LINES = 100

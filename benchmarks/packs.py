@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import common
 
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 HDFS_PREVALENCE = 0.0293  # of anomalous blocks in the whole data set
 

@@ -27,7 +27,7 @@ from vobert_model.events import HOUR
 from vobert_model.settings import DetectionSettings
 from vobert_workers.cli.terminal import configure_logging
 from vobert_workers.pipeline.evaluation.labels import Labels
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 
 DAYS = 3

@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 import common
 
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.brokers import free_port, until

@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests import samples
 from tests.brokers import until
 from tests.kafka.rig import Rig, distinct, essence
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 
 HOSTS = 200

@@ -29,7 +29,7 @@ from vobert_model.network.batches import Tokens
 from vobert_model.network.predictor import Predictor
 from vobert_model.network.vobert import Shape, Vobert
 from vobert_workers.cli.main import main
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 
 def least(measure, *args):

@@ -21,7 +21,7 @@ from vobert_workers.kafka.bus import clients
 from vobert_workers.kafka.bus.topics import create_topics
 from vobert_workers.kafka.models.releases import Releases
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 
 def configured(folder, address, topics, prefix="vobert", more=""):

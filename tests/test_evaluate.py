@@ -11,7 +11,7 @@ from vobert_model.events import SECOND
 from vobert_workers.pipeline.evaluation.evaluate import evaluate
 from vobert_workers.pipeline.evaluation.labels import Labels, measure
 from vobert_workers.pipeline.evaluation.ngram import Trigrams
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 
 def labels(tmp_path, text):

@@ -8,7 +8,7 @@ from tests import samples
 from tests.brokers import until
 from tests.kafka.rig import Rig
 from vobert_workers.cli.main import main
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 
 OTHER = "fan tray reports power supply failure"

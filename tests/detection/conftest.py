@@ -1,7 +1,7 @@
 import pytest
 
 from tests import samples
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 
 

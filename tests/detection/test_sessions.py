@@ -6,7 +6,7 @@ import pytest
 
 from tests import samples
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 from vobert_workers.pipeline.training.train import train
 

@@ -129,7 +129,7 @@ def test_the_unit_of_a_time_and_the_zone_of_the_machine_change_no_alert(base_mod
         path = samples.write(tmp_path / "probe.jsonl", records)
         return [alert for batch in scan([path], *open_model(base_model)) for alert in batch]
 
-    from vobert_workers.pipeline.models import open_model
+    from vobert_workers.pipeline.opening import open_model
     from vobert_workers.pipeline.scan import scan
 
     [expected] = alerts(datetime.isoformat)

@@ -116,7 +116,7 @@ class Rig:
             return sum(cluster.ends([f"{self.prefix}.{name}"]).values())
 
     def scan(self):
-        from vobert_workers.pipeline.models import open_model
+        from vobert_workers.pipeline.opening import open_model
         from vobert_workers.pipeline.scan import scan
 
         file = samples.write(self.directory / f"{self.prefix}.jsonl", self.records)

@@ -17,7 +17,7 @@ from tests.brokers import Embedded, needs_kafka, unique
 from vobert_workers.kafka.bus.records import Commit, Partition
 from vobert_workers.kafka.runtime import adapter
 from vobert_workers.kafka.runtime.member import Member
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 

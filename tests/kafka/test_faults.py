@@ -202,6 +202,7 @@ def test_the_loss_of_a_leader_among_three_brokers(base_model, tmp_path):
     controller, ports = free_port(), [free_port() for _ in range(3)]
     common = [f"controller.quorum.voters=1@127.0.0.1:{controller}", "broker.session.timeout.ms=6000"]
     common += [
+        "default.replication.factor=3",
         "offsets.topic.replication.factor=3",
         "offsets.topic.num.partitions=6",
         "min.insync.replicas=2",

@@ -7,7 +7,7 @@ from pathlib import Path
 from prometheus_client import REGISTRY
 
 from vobert_workers.kafka.bus.topics import plans
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 MANUAL = (Path(__file__).parents[2] / "docs/operating.md").read_text()
 

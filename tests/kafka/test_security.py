@@ -20,7 +20,7 @@ from tests.kafka.test_manual import MANUAL
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.topics import plans
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 PASSWORD = "correct-horse"
 LOGIN = {"username": "vobert", "password": PASSWORD}

@@ -15,7 +15,7 @@ from vobert_model.columns import Array
 from vobert_model.directory import Model, check_writable, pack_model, write_model
 from vobert_model.errors import VobertError
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 from vobert_workers.pipeline.training.train import train
 

@@ -21,7 +21,7 @@ from vobert_model.settings import WindowSettings
 from vobert_model.templates import Catalog
 from vobert_model.windows import Windows
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import scan, windows_of
 from vobert_workers.pipeline.training.auto import train_auto

@@ -18,7 +18,7 @@ from vobert_model.tuning import fitting
 from vobert_model.tuning.examples import of_verdicts
 from vobert_model.tuning.fitting import fit_head
 from vobert_model.windows import Windows
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
 

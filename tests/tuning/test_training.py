@@ -13,7 +13,7 @@ from vobert_model.scoring.detector import Detector
 from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.evaluation.labels import Labels
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 from vobert_workers.pipeline.scan import scan
 from vobert_workers.pipeline.training.train import train
 from vobert_workers.pipeline.training.tune import Tutor

@@ -11,7 +11,7 @@ from rich.table import Table
 from vobert_model.errors import VobertError
 from vobert_workers.cli.terminal import print_json_lines, say
 from vobert_workers.pipeline.evaluation.labels import Labels, read_line_numbers
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 _HEADINGS = {
     "precision": "PRECISION",

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from vobert_workers.cli.alert_table import print_alerts
 from vobert_workers.cli.recent_alerts import remember
-from vobert_workers.pipeline.models import open_model
+from vobert_workers.pipeline.opening import open_model
 
 
 def run(args: Namespace) -> None:

@@ -14,6 +14,7 @@ from vobert_workers.cli.terminal import say
 if TYPE_CHECKING:
     from vobert_model.training import Summary
 
+_ENOUGH_WINDOWS = 1000
 _NAMED = 8
 _NAMED_SERVICES = 100
 
@@ -53,6 +54,7 @@ def account(summary: "Summary") -> Iterator[str]:
         names += f" and {more:,} more" if (more := len(summary.thin) - _NAMED_SERVICES) > 0 else ""
         yield f"Saw too little of these services to judge more than their new failure lines: {names}."
     daily = float(f"{summary.false_alert_rate * summary.windows_per_day:.2g}")
-    yield f"Expect false alerts in about 1 of {1 / summary.false_alert_rate:,.0f} normal windows" + (
-        f", or {daily:,g} a day at this volume." if daily else "."
-    )
+    aim = f"Thresholds aim at a false alert in 1 of {1 / summary.false_alert_rate:,.0f} normal windows"
+    yield f"{aim}, or {daily:,g} a day at this volume." if daily else f"{aim}."
+    if summary.windows < _ENOUGH_WINDOWS:
+        yield "With so few windows that is a rough guess: expect more, until a longer history is learned."

@@ -14,7 +14,7 @@ from vobert_model.directory import Model
 from vobert_model.errors import VobertError
 from vobert_model.settings import DetectionSettings, Section, WindowSettings, duration, read_section, unknown
 from vobert_plugins.formats import InputSettings
-from vobert_workers.pipeline.deployment import KafkaSettings, MetricsSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings, MetricsSettings
 
 STORED = ("input", "window", "detection")
 """The sections that a model directory keeps."""

@@ -20,7 +20,7 @@ from vobert_workers.cli.training_progress import account, progress_bar
 from vobert_workers.kafka.bus.alert_topic import read_alert_topic
 from vobert_workers.kafka.bus.embedded import EmbeddedBroker
 from vobert_workers.pipeline.config import Config, load_config
-from vobert_workers.pipeline.deployment import MetricsSettings
+from vobert_workers.pipeline.worker_settings import MetricsSettings
 
 _NEXT = (
     "To see these alerts as a page:  vobert demo | vobert report - --out report.html",

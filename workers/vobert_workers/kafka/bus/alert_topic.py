@@ -11,7 +11,7 @@ from vobert_workers.kafka.bus.clients import Cluster
 from vobert_workers.kafka.bus.records import Partition
 from vobert_workers.kafka.bus.stretches import Blocking, Stretches, last_records
 from vobert_workers.pipeline.alert_files import decode_alert
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 _BATCH = 1000
 

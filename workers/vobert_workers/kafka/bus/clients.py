@@ -12,7 +12,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.records import Commit, Partition
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 _TIMEOUT_MS = 10_000
 
@@ -137,10 +137,6 @@ class Cluster:
             if topic["partitions"]:
                 found[topic["name"]] = Topic(topic.get("topic_id") or "", len(topic["partitions"]))
         return found
-
-    @explained()
-    def brokers(self) -> int:
-        return sum(not broker.get("is_fenced") for broker in self.admin.describe_cluster()["brokers"])
 
     @explained()
     def cleanup_policies(self, topics: Collection[str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.topics import plans
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 
 class EmbeddedBroker:

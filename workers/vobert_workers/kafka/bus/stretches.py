@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.clients import Cluster, connection_options, explain
 from vobert_workers.kafka.bus.records import Partition
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 T = TypeVar("T")
 

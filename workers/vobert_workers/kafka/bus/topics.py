@@ -1,18 +1,17 @@
 """The topics that vobert reads, and those that it writes and must therefore make."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kafka import errors
 
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.bus.clients import Cluster, Topic, explained
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 SAMPLE_DAYS = 28
 """How long the sample that retraining learns from is kept."""
 
-_REPLICAS = 3  # brokers default to one, which a single disk can lose
 _MB = 2**20
 _DAY_MS = 86_400_000
 
@@ -25,22 +24,18 @@ class Plan:
     partitions: int
     configs: dict[str, str]
     exact: bool = False  # whether entities are routed by its number of partitions
-    replicas: int = _REPLICAS
 
     @property
     def request(self) -> dict[str, object]:
-        return {
-            "num_partitions": self.partitions,
-            "replication_factor": self.replicas,
-            "configs": self.configs,
-        }
+        """It asks for the brokers' own replication factor."""
+        return {"num_partitions": self.partitions, "replication_factor": -1, "configs": self.configs}
 
     def command(self, settings: KafkaSettings) -> str:
         """How an administrator can make it."""
         configs = "".join(f" --config {name}={value}" for name, value in self.configs.items())
         return (
             f"kafka-topics.sh --bootstrap-server {settings.brokers[0]} --create --topic {self.name}"
-            f" --partitions {self.partitions} --replication-factor {self.replicas}{configs}"
+            f" --partitions {self.partitions}{configs}"
         )
 
     @property
@@ -103,10 +98,7 @@ def missing_topics(cluster: Cluster) -> list[Plan]:
     if findings and findings.partitions > (state.partitions if state else 1):
         raise VobertError(f"{cluster.settings.named('findings')} needs one partition; make it again with one")
     _check_compaction(cluster, [plan for plan in wanted if plan.name in found])
-    if missing := [plan for plan in wanted if plan.name not in found]:
-        replicas = min(_REPLICAS, cluster.brokers())
-        return [replace(plan, replicas=replicas) for plan in missing]
-    return []
+    return [plan for plan in wanted if plan.name not in found]
 
 
 def _check_compaction(cluster: Cluster, existing: list[Plan]) -> None:

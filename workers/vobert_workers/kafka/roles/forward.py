@@ -9,7 +9,7 @@ from vobert_workers.kafka.bus.records import Batch, Output
 from vobert_workers.kafka.runtime import metrics
 from vobert_workers.kafka.runtime.role import Role
 from vobert_workers.pipeline.config import Config
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 
 def forward_roles(config: Config) -> list[Role]:

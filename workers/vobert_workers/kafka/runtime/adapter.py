@@ -17,7 +17,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from vobert_workers.kafka.bus.clients import connection_options
 from vobert_workers.kafka.bus.records import Output, Partition
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from vobert_workers.kafka.bus.clients import connection_options
 from vobert_workers.kafka.bus.records import Batch, Commit, Partition
 from vobert_workers.kafka.runtime.adapter import fetch_commits, fetch_state
 from vobert_workers.kafka.runtime.events import Assigned, Event, Fetched, Lost, Revoked
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 _WAIT_MS = 500
 _COMMIT_SECONDS = 3

@@ -13,7 +13,7 @@ import structlog
 
 from vobert_model.errors import VobertError
 from vobert_workers.kafka.runtime.watchdog import Watchdog
-from vobert_workers.pipeline.deployment import MetricsSettings
+from vobert_workers.pipeline.worker_settings import MetricsSettings
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ import msgspec
 from vobert_model.directory import Model
 from vobert_workers.kafka.bus.records import Batch, Output, Partition
 from vobert_workers.pipeline.config import Config
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 T = TypeVar("T")
 

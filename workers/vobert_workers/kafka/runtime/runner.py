@@ -170,9 +170,8 @@ class Runner:
                 f"stop the workers and delete the topics {partition.topic} and {self.role.state_topic}"
             )
         else:
-            self._log.error(
-                "the partition was truncated; reading it from the start", partition=str(partition)
-            )
+            what = "the partition was truncated: new records below this offset may be taken for repeats"
+            self._log.error(what, partition=str(partition), offset=offset)
 
     async def _has_drained(self) -> bool:
         if self.goal is None or not self.assigned:

@@ -17,7 +17,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from vobert_workers.kafka.bus.clients import connection_options
 from vobert_workers.kafka.bus.records import MAX_BYTES, Output
 from vobert_workers.kafka.runtime.envelopes import CorruptEnvelopeError, pack, unpack
-from vobert_workers.pipeline.deployment import KafkaSettings
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 _KEY = re.compile(rb"(\d+) (\w+) (\d+) (\d+)")  # offset, writer, index, count
 
