@@ -13,6 +13,7 @@ from pathlib import Path
 import common
 import instability
 import numpy as np
+import rewordings
 import rivals
 from packs import BGL, PACKS, plain
 
@@ -111,7 +112,8 @@ def kept_in(path):
     return saved
 
 
-PARTS = {"templates": grouping, "packs": detection, "alerts": security_alerts, "instability": instability.run}
+PARTS = {"templates": grouping, "packs": detection, "alerts": security_alerts}
+PARTS |= {"rewordings": rewordings.run, "instability": instability.run}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -42,6 +42,15 @@ def test_two_lines_that_change_places_alert(base_model, scanned, at):
     assert alert["event"]["reason"].startswith("step out of order")
 
 
+@pytest.mark.parametrize("reworded", [(0,), (2,), (1, 2), (0, 1, 3), (0, 1, 2, 3)])
+def test_lines_that_are_reworded_past_recognition_raise_nothing(base_model, scanned, reworded):
+    records = samples.base(200)
+    for n, each in enumerate(records):
+        if n % 4 in reworded:
+            each["message"] = f"{('hello', 'meadow', 'walnut', 'goodbye')[n % 4]} {n}"
+    assert not scanned(base_model, records)
+
+
 def test_a_verdict_depends_on_neither_threads_nor_other_hosts(base_model, scanned):
     def verdicts(records, threads):
         torch.set_num_threads(threads)

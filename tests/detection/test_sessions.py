@@ -23,6 +23,7 @@ REWORDED = {
     STEPS[1]: "reserved inventory for order {}",
     STEPS[2]: "order {}: payment has been approved",
 }
+UNLIKE = [f"{word} {{}}" for word in ("rcvd", "resv", "authz", "inv", "pkg", "shp")]
 FAILURE = "card issuer timed out for order {}"
 
 
@@ -54,8 +55,11 @@ def test_training_discounts_the_incidents_in_its_history(trained):
         STEPS,
         [REWORDED.get(step, step) for step in STEPS],
         [*STEPS[:2], "loyalty points computed for order {}", *STEPS[2:]],
+        *([*STEPS[:n], UNLIKE[n], *STEPS[n + 1 :]] for n in range(len(STEPS))),
+        [UNLIKE[0], STEPS[1], UNLIKE[2], *STEPS[3:]],
+        UNLIKE,
     ],
-    ids=["as trained", "reworded", "with a harmless new line"],
+    ids=["as trained", "reworded", "with a harmless new line", *UNLIKE, "two past recognition", "all"],
 )
 def test_a_release_is_no_incident(trained, scanned, steps):
     (window,) = scanned(trained[0], order(5000, steps), everything=True)
@@ -71,6 +75,9 @@ def test_a_release_is_no_incident(trained, scanned, steps):
         ([STEPS[i] for i in (0, 1, 5, 2, 3, 4)], "step out of order", "was expected"),
         (STEPS[:3] + [STEPS[2]] * 4 + STEPS[3:], "repeated line", "payment authorised"),
         ([REWORDED.get(step, step) for step in STEPS[:5]], "missing step", "handed to courier"),
+        (UNLIKE[:2], "missing step", ""),
+        ([UNLIKE[0], UNLIKE[1], *[STEPS[2]] * 6, *STEPS[3:]], "repeated line", "payment authorised"),
+        ([*UNLIKE[:4], "printer crashed on order {}", UNLIKE[5]], "new line reports a failure", "printer"),
     ],
 )
 def test_a_fault_is_explained(trained, scanned, steps, reason, about):

@@ -8,6 +8,9 @@ import numpy as np
 from vobert_model.columns import Array, objects
 from vobert_model.kinds.kind import Kind, preamble
 
+UNIVERSAL = 0.98
+"""The share of sessions from which a kind of line is a step that each must take."""
+
 
 @dataclass(frozen=True)
 class Repertoire:
@@ -58,6 +61,10 @@ class Lexicon:
         shares = np.zeros(len(self), np.float32)
         shares[self.repertoires[service].kinds] = self.repertoires[service].shares
         return shares
+
+    def steps(self, service: str) -> frozenset[int]:
+        """The kinds that nearly all of a service's windows hold."""
+        return frozenset(np.flatnonzero(self.shares(service) >= UNIVERSAL).tolist())
 
     @cached_property
     def highest_shares(self) -> Array:

@@ -1,25 +1,28 @@
 """The novelty signal: lines that report a failure, and that training did not show to be normal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
-from vobert_model.columns import Array
 from vobert_model.kinds.lexicon import Lexicon
-from vobert_model.novelty.strangers import SURE, Stranger, readings
+from vobert_model.novelty.readings import SURE, Reading, Readings
+from vobert_model.novelty.strangers import Stranger
 
+_PLAIN = 0.2  # a fit below this may well be with the wrong kind
+_RELEASE = 2  # harmless new lines in one window
 _FEW = 0.2  # of a window's lines: more new ones than that are a release, and not strays
 
 
-@dataclass
+@dataclass(frozen=True)
 class Novelty:
     """What is new in one window. Kinds have their numbers in the lexicon, and new lines negative ones."""
 
     evidence: dict[int, float]  # the severity of each line that is news
     stray: list[int]  # a few harmless lines unlike any known: news only if the rest is unusual too
-    reading: dict[int, int]  # the known kind that each new line stands in for
-    untried: Iterator[dict[int, int]]
+    reading: Reading
+    other_readings: Callable[[], Iterator[Reading]]
+    is_legible: bool  # if not, too many lines cannot be placed to tell its order, or what it lacks
 
     @property
     def score(self) -> float:
@@ -36,20 +39,33 @@ def combined(severities: Sequence[float]) -> float:
     return round(float(np.logaddexp.reduce(severities)), 3) if severities else 0.0
 
 
-def weigh(lexicon: Lexicon, strangers: dict[int, Stranger], kinds: Array) -> Novelty:
-    """The news in a window whose lines are these `kinds`."""
-    present = dict.fromkeys(kinds.tolist())
+def weigh(
+    lexicon: Lexicon,
+    strangers: dict[int, Stranger],
+    present: Mapping[int, int],
+    steps: Set[int] = frozenset(),
+) -> Novelty:
+    """The news in a window with so many lines of each kind. A whole session must take certain `steps`."""
     own = {number: strangers[number] for number in present if number < 0}
-    untried = readings(own, present.keys())
-    reading = next(untried)
+    readings = Readings(own, present.keys())
+    unlike = {number: each.severity for number, each in own.items() if not each.variant}
+
+    # A release is far likelier than a failure to have brought a line that sounds only mildly grave.
+    is_release = sum(each.severity <= 0 for each in own.values()) >= _RELEASE
     evidence = {number: float(lexicon.severity[number]) for number in present.keys() & lexicon.suspects}
-    stray = []
-    for number, each in own.items():
-        if each.variant:
-            continue
-        if each.severity > 0 and number not in reading:
-            evidence[number] = each.severity
-        elif each.severity <= 0 and each.fits.get(reading.get(number, -1), 0) < SURE:
-            stray.append(number)
-    few = not stray or np.isin(kinds, stray).sum() <= _FEW * len(kinds)
-    return Novelty(evidence, stray if few else [], reading, untried)
+    for number, severity in unlike.items():
+        if severity > 0 and number not in readings.best and not (is_release and number in readings.guessed):
+            evidence[number] = severity
+
+    def share(numbers: Iterable[int]) -> float:
+        return sum(present[number] for number in numbers) / sum(present.values())
+
+    stray = [number for number, severity in unlike.items() if severity <= 0 and readings.fit(number) < SURE]
+    unsure = {number for number in unlike.keys() - evidence.keys() if readings.fit(number) < _PLAIN}
+    if len(steps - present.keys()) > len(own):  # it is short of a step, whatever its new lines are
+        reading, is_legible = readings.best or readings.guessed, True
+    else:
+        is_vague = len(unsure) > 1 and len(unsure & readings.guessed.keys()) > 1
+        is_legible = not is_vague and share(own.keys() - readings.best.keys()) < 0.5
+        reading = {new: kind for new, kind in readings.best.items() if is_legible or new not in unsure}
+    return Novelty(evidence, stray if share(stray) <= _FEW else [], reading, readings.others, is_legible)

@@ -20,24 +20,27 @@ class Panel:
         self._detector = detector
         self._signals = cast(Mapping[str, Signal], detector.signals)
         self._limits = np.array([thresholds[name] for name in self._signals])
+        self._need_no_order = [name == "counts" for name in self._signals]
         self._remembered: dict[Hashable, tuple[float, ...]] = {}
         self._remembered_bytes = 0
 
     def judge(self, sequences: Sequences, news: Mapping[int, Novelty]) -> dict[str, Array]:
         """Each signal's tails. A window with new lines is at fault only if it is however those are read."""
         tails = np.ones((len(sequences), len(self._limits)))
+        asked = np.ones(tails.shape, bool)
+        asked[_illegible(news)] = self._need_no_order
         read = _read(sequences, np.arange(len(sequences)), news)
-        # Of a window that is mostly additions, too little is left to judge.
-        pending = np.flatnonzero((read.group >= 0) & (2 * read.lengths > sequences.lengths))
-        tails[pending] = self._tails(read[pending])
+        pending = np.flatnonzero((read.group >= 0) & (read.lengths > 0))
+        tails[pending] = np.where(asked[pending], self._tails(read[pending]), 1)
+        untried = {index: each.other_readings() for index, each in news.items()}
         while others := {
             index: replace(news[index], reading=reading)
             for index in pending[self._margin(tails[pending]) <= 1].tolist()
-            if index in news and (reading := next(news[index].untried, None)) is not None
+            if index in news and (reading := next(untried[index], None)) is not None
         }:
             pending = np.array(list(others))
             read = _read(sequences, pending, others)
-            tried = self._tails(read)
+            tried = np.where(asked[pending], self._tails(read), 1)
             cleared = (self._margin(tried) > 1) & (read.lengths > 0)
             tails[pending[cleared]] = tried[cleared]
         return dict(zip(self._signals, tails.T, strict=True))
@@ -82,4 +85,9 @@ def _read(sequences: Sequences, chosen: Array, news: Mapping[int, Novelty]) -> S
     read.kinds[new] = [
         news[owner].reading.get(number, -1) for owner, number in zip(owners, numbers, strict=True)
     ]
+    read.whole[np.isin(chosen, _illegible(news))] = False
     return read.keep(read.kinds >= 0).settle()
+
+
+def _illegible(news: Mapping[int, Novelty]) -> list[int]:
+    return [index for index, each in news.items() if not each.is_legible]

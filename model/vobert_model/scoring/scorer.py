@@ -1,5 +1,6 @@
 """Scoring a batch of windows. Each verdict depends on its window and the model alone."""
 
+from collections import Counter
 from functools import cache
 from typing import Self
 
@@ -29,6 +30,7 @@ class Scorer:
         self._detector, self._window = detector, window
         self._thresholds = detector.thresholds(settings)
         self._groups = {name: index for index, name in enumerate(detector.groups)}
+        self._steps = cache(lambda group: detector.lexicon.steps(detector.groups[group]))
         self._panel = Panel(detector, self._thresholds)
         if detector.head:  # the tuner asks for the same new lines
             embed = remembering(embed, 2 * BURST)
@@ -43,16 +45,11 @@ class Scorer:
         )
 
     def score(self, windows: Windows) -> Verdicts:
-        lexicon = self._detector.lexicon
         kinds, strangers = self.number(windows)
-        notable = np.logical_or.reduceat((kinds < 0) | lexicon.suspect[kinds.clip(0)], windows.starts)
-        news = {
-            index: weigh(lexicon, strangers, kinds[_rows(windows, index)])
-            for index in np.flatnonzero(notable).tolist()
-        }
-        accused = self.tuner.overrule(windows, kinds, strangers, news) if self.tuner else set()
         group = np.array([self._groups.get(name, -1) for name in group_names(windows, self._window)])
         sequences = Sequences.of(windows, kinds, group, self._window, scattered(windows))
+        news = self._news(windows, kinds, strangers, np.where(sequences.whole, group, -1))
+        accused = self.tuner.overrule(windows, kinds, strangers, news) if self.tuner else set()
         tails = self._panel.judge(sequences, news)
         tails["novelty"] = self._novelty(news, tails["counts"])
 
@@ -61,12 +58,12 @@ class Scorer:
         blame = np.zeros(len(kinds))
         causes = {index: list[Cause]() for index in np.flatnonzero(anomalous).tolist()}
         for index in np.flatnonzero(flagged["novelty"]).tolist():
-            span = _rows(windows, index)
+            span = windows.rows(index)
             for number, severity in news[index].ranked():
                 rows = span.start + np.flatnonzero(kinds[span] == number)
                 blame[rows] = 1 - 0.04 / (1 + severity)
                 causes[index].append(
-                    _news(windows, rows[0], strangers.get(number), (index, number) in accused)
+                    _cause(windows, rows[0], strangers.get(number), (index, number) in accused)
                 )
         for name, index, rows, finding in self._panel.explain(sequences, news, flagged):
             np.maximum.at(blame, rows, finding.blame)
@@ -82,6 +79,22 @@ class Scorer:
         met = self._newcomers.meet([said[~number] for number in new], len(codes))
         return np.array(numbers, np.int32)[codes], dict(zip(new, met, strict=True))
 
+    def _news(
+        self, windows: Windows, kinds: Array, strangers: dict[int, Stranger], sessions: Array
+    ) -> dict[int, Novelty]:
+        """Of the windows that have any. `sessions` has the group of each whole session, and else -1."""
+        lexicon = self._detector.lexicon
+
+        @cache  # after a release, most windows have the same news
+        def weighed(present: tuple[tuple[int, int], ...], group: int) -> Novelty:
+            return weigh(lexicon, strangers, dict(present), self._steps(group) if group >= 0 else frozenset())
+
+        notable = np.logical_or.reduceat((kinds < 0) | lexicon.suspect[kinds.clip(0)], windows.starts)
+        return {
+            index: weighed(tuple(Counter(kinds[windows.rows(index)].tolist()).items()), sessions[index])
+            for index in np.flatnonzero(notable).tolist()
+        }
+
     def _novelty(self, news: dict[int, Novelty], counts: Array) -> Array:
         """The novelty signal's tails, given those of the `counts` signal."""
         scores, stray = np.zeros(len(counts)), np.zeros(len(counts), bool)
@@ -91,12 +104,7 @@ class Scorer:
         return np.where(scores > 0, self._detector.novelty(scores), harmless)
 
 
-def _rows(windows: Windows, index: int) -> slice:
-    start = int(windows.starts[index])
-    return slice(start, start + int(windows.lengths[index]))
-
-
-def _news(windows: Windows, row: int, stranger: Stranger | None, accused: bool) -> Cause:
+def _cause(windows: Windows, row: int, stranger: Stranger | None, accused: bool) -> Cause:
     """Why the line in this `row` is news. With no `stranger`, it is a known but rare failure."""
     if stranger is UNREAD:
         return Cause("novelty", "", "flood of new kinds of line: too many to read each")

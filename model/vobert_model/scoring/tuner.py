@@ -1,7 +1,8 @@
 """The head at work: it pardons lines that the detector takes for news, and accuses some that it does not."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,16 +50,16 @@ class Tuner:
             (shifts, needed), start = opinions[number], windows.starts[index]
             whose = owner(windows.lines.service.item(start), windows.lines.host.item(start))
             shift = shifts.get(None, 0) + shifts.get(whose, 0)
-            if shift <= -SURE and index in news:
-                news[index].evidence.pop(number, None)
-                news[index].stray = [other for other in news[index].stray if other != number]
+            if shift <= -SURE and (old := news.get(index)):
+                evidence = {other: grave for other, grave in old.evidence.items() if other != number}
+                news[index] = replace(old, evidence=evidence, stray=[n for n in old.stray if n != number])
             elif shift >= needed:
-                if index not in news:
-                    lines = kinds[start : start + windows.lengths[index]]
-                    news[index] = weigh(self._lexicon, strangers, lines)
-                evidence = news[index].evidence
-                accused |= set() if number in evidence else {(index, number)}
-                evidence[number] = max(evidence.get(number, 0), self._severity)
+                old = news.get(index) or weigh(
+                    self._lexicon, {}, Counter(kinds[windows.rows(index)].tolist())
+                )
+                accused |= set() if number in old.evidence else {(index, number)}
+                severity = max(old.evidence.get(number, 0), self._severity)
+                news[index] = replace(old, evidence=old.evidence | {number: severity})
         return accused
 
     def _opinions(

@@ -99,10 +99,11 @@ def novelty_tail(survey: Survey, census: Census, lexicon: Lexicon) -> Tail:
     return Tail.of(held_out, windows, _FORGIVEN, start=0, share=share, scale=1)
 
 
-def newness(lexicon: Lexicon, windows: int) -> float:
+def newness(lexicon: Lexicon, survey: Survey) -> float:
     """How many times rarer a stray harmless line makes an unusual window; 1 for not at all.
 
     A release may add such a line to every window, so mostly it counts for nothing. It does in a feed of
     alerts, while the history is too short for the counts signal to tell an odd window by itself.
     """
-    return float(np.clip(25_000 / windows, 1, 40)) if (lexicon.severity > 0).mean() >= _ALARMING else 1.0
+    is_feed = survey.settings.kind != "session" and (lexicon.severity > 0).mean() >= _ALARMING
+    return float(np.clip(25_000 / survey.windows.sum(), 1, 40)) if is_feed else 1.0

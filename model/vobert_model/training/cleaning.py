@@ -7,12 +7,12 @@ incident only while it is scarce. Where it is not, it is how that system normall
 import numpy as np
 
 from vobert_model.columns import Array
+from vobert_model.kinds.lexicon import UNIVERSAL
 from vobert_model.kinds.sequences import Sequences
 from vobert_model.training.census import Census
 
 _RARE = 0.006  # of a group's windows
 _ENOUGH = 2000  # windows, below which a line that was seen once or twice may well be common
-_UNIVERSAL = 0.98  # of a group's sessions
 _MOST_DIRT = 15  # times the rate of false alerts, since what is set aside will alert when it recurs
 
 
@@ -31,7 +31,7 @@ def misfits(sequences: Sequences, suspect: Array, rate: float) -> Array:
     # The steps that nearly every session of a group takes, and the sessions that take only some of them.
     group, size = sequences.group[owner], np.bincount(sequences.group, sequences.whole)
     steps, step = np.unique(group << 32 | kinds, return_inverse=True)
-    universal = np.bincount(step, sequences.whole[owner]) >= _UNIVERSAL * size[steps >> 32]
+    universal = np.bincount(step, sequences.whole[owner]) >= UNIVERSAL * size[steps >> 32]
     taken = np.bincount(owner, universal[step], len(sequences))
     due = np.bincount(steps >> 32, universal, len(size))[sequences.group]
     short = sequences.whole & (taken > 0) & (taken < due)

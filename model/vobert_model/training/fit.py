@@ -93,7 +93,7 @@ def fit(survey: Survey, settings: DetectionSettings, embed: Embed, progress: Pro
         cast(Signals, signals),
         calibrations,
         novelty_tail(survey, census, lexicon),
-        newness(lexicon, windows),
+        newness(lexicon, survey),
         survey.recipe.budget(budget),
         windows_per_day,
         survey.recipe,

@@ -82,9 +82,9 @@ class Labelled:
             templates = windows.lines.template
             (kinds, strangers), causes = scorer.number(windows), scorer.score(windows).causes
             for index, unit in enumerate(units.tolist()):
-                start = windows.starts[index]
-                numbers, rows = np.unique(kinds[start : start + windows.lengths[index]], return_index=True)
-                for number, template in zip(numbers.tolist(), templates[start + rows].tolist(), strict=True):
+                span = windows.rows(index)
+                numbers, rows = np.unique(kinds[span], return_index=True)
+                for number, template in zip(numbers.tolist(), templates[span][rows].tolist(), strict=True):
                     if number in known:
                         usual[unit][template] = -known[number]
                     elif number < 0 or number in lexicon.suspects:

@@ -57,6 +57,11 @@ class Windows:
         """Each line's window."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def rows(self, index: int) -> slice:
+        """Those of one window's lines."""
+        start = int(self.starts[index])
+        return slice(start, start + int(self.lengths[index]))
+
     def with_templates(self, template_of: Callable[[str], str]) -> "Windows":
         """The same windows, with each line's masked text turned into its template."""
         return replace(self, lines=replace(self.lines, template=self.lines.template.map(template_of)))
