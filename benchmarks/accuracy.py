@@ -12,6 +12,7 @@ from pathlib import Path
 
 import common
 import instability
+import new_lines
 import numpy as np
 import rewordings
 import rivals
@@ -113,7 +114,7 @@ def kept_in(path):
 
 
 PARTS = {"templates": grouping, "packs": detection, "alerts": security_alerts}
-PARTS |= {"rewordings": rewordings.run, "instability": instability.run}
+PARTS |= {"rewordings": rewordings.run, "new-lines": new_lines.run, "instability": instability.run}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -2,10 +2,12 @@
 
 import re
 
+_RANDOM = "[b-df-hj-np-tv-xz24-9]"  # Kubernetes' alphabet, which has no vowels and no 0, 1 or 3
 _GENERATED = re.compile(
-    r"""-(?:[b-df-hj-np-tv-z\d]{6,10}|[a-f\d]{6,10})-[a-z\d]{5}$  # a pod of a Deployment or a CronJob
-      | -(?!\d+$)[b-df-hj-np-tv-xz24-9]{5}$  # another pod: Kubernetes uses no vowels, and no 0, 1 or 3
-      | (?=\d*[a-f])[\da-f]{12,}  # a container, or a cloud instance
+    rf"""-(?:{_RANDOM}{{6,10}}|\d{{8}})-{_RANDOM}{{5}}$  # a pod of a Deployment or a CronJob
+      | -(?=\w*\d[a-z])[a-f\d]{{8,10}}-[a-z\d]{{5}}$  # the same, with a hexadecimal hash
+      | -(?![a-z]*\d\d+$){_RANDOM}{{5}}$  # another pod, unless it reads like srv24
+      | (?=\d*[a-f])[\da-f]{{12,}}  # a container, or a cloud instance
     """,
     re.VERBOSE,
 )

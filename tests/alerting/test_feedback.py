@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests import samples
 from tests.alerting.streams import MONDAY, alerter, finding
@@ -15,7 +16,7 @@ from vobert_model.events import HOUR
 from vobert_model.templates import Catalog, key_of
 from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config
-from vobert_workers.pipeline.feedback import FolderStore
+from vobert_workers.pipeline.feedback import FolderStore, standing
 from vobert_workers.pipeline.parse import Parser
 from vobert_workers.pipeline.scan import windows_of
 
@@ -137,6 +138,20 @@ def test_a_successors_folder_takes_up_the_entries_once(tmp_path):
         store.inherit(earlier)
     assert later.path.read_bytes() == earlier.path.read_bytes()
     assert later.entries() == [entry("mute", service="web")]
+
+
+@pytest.mark.parametrize("correction", ["confirmed", "undone"])
+def test_of_two_verdicts_in_two_stores_the_newer_stands(tmp_path, correction):
+    (tmp_path / "next").mkdir()
+    one, other = FolderStore(tmp_path), FolderStore(tmp_path / "next")
+    first = entry("benign")
+    one.add([first])
+    other.inherit(one)
+    one.add([second := replace(first, kind=correction, since=first.since + timedelta(hours=1))])
+    expected = [second] * (correction != "undone")
+    assert standing(one.latest(), other.latest()) == standing(other.latest(), one.latest()) == expected
+    assert (one.inherit(other), other.inherit(one)) == (0, 1)
+    assert one.entries() == other.entries() == expected
 
 
 def test_a_verdict_has_a_scope_and_a_term_and_outlives_a_change_of_templates():

@@ -50,6 +50,11 @@ def test_a_fault_that_names_someone_else_each_time_soon_folds_but_hides_no_other
     assert opened == [*([name, "is", "locked"] for name in names[:6]), ["baix", "is", "corrupted"]]
 
 
+def test_failures_that_differ_in_a_word_but_come_slowly_are_each_told():
+    parts = ["avatar", "newsletter", "telemetry", "thumbnail", "sitemap", "favicon", "database", "payment"]
+    assert len(told([finding(30 * n, f"{part} connection failed") for n, part in enumerate(parts)])) == 8
+
+
 def test_services_are_tied_only_when_hit_at_once():
     lasting = [finding(minute, "down") for minute in (0, 50, 100)]
     others = [finding(10, "down", service="api"), finding(101, "down", service="db")]
@@ -159,6 +164,17 @@ def test_a_generated_name_is_a_pod(host):
     assert is_pod(host)
 
 
-@pytest.mark.parametrize("host", ["web-00001", "web-24567", "db-mstr1", "node20240101", "db-prod01-east1"])
+@pytest.mark.parametrize(
+    "host",
+    [
+        "web-00001",
+        "web-24567",
+        "db-mstr1",
+        "web-srv24",
+        "node20240101",
+        "db-prod01-east1",
+        "srv-100234-east1",
+    ],
+)
 def test_a_machine_with_a_number_is_no_pod(host):
     assert not is_pod(host)

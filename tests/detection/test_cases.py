@@ -51,6 +51,16 @@ def test_lines_that_are_reworded_past_recognition_raise_nothing(base_model, scan
     assert not scanned(base_model, records)
 
 
+def test_added_lines_excuse_no_failure_where_a_chore_is_absent_by_chance(scanned, tmp_path):
+    history, chores = samples.base(8000), ["flushed metrics buffer", "renewed lease", "refreshed price list"]
+    for n, chore in enumerate(chores):
+        history += [record(second, chore) for second in range(4 * n, 8000, 300 + 36 * n)]
+    train([samples.write(tmp_path / "history.jsonl", history)], tmp_path / "model", load_config())
+    added = {10: "feature flag enabled", 30: "eth0: NIC Link is Down", 40: "thumbnail generated"}
+    (alert,) = scanned(tmp_path / "model", samples.base(60) + [record(*line) for line in added.items()])
+    assert alert["event"]["reason"] == f"new line reports a failure: {added[30]}"
+
+
 def test_a_verdict_depends_on_neither_threads_nor_other_hosts(base_model, scanned):
     def verdicts(records, threads):
         torch.set_num_threads(threads)

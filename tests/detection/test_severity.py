@@ -18,6 +18,8 @@ GRAVE = [
 HARMLESS = [
     "feature flags refreshed in <*>",
     "received SIGTERM, shutting down",
+    "Gracefully stopping worker <*>",
+    "Received signal <*>; terminating.",
     "migration <*> finished without errors",
     "metrics exporter listening on <*>",
     "telemetry batch of <*> spans flushed",

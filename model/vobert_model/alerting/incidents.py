@@ -125,7 +125,7 @@ class Incidents:
         scopes = [(whose, QUIET)] if is_pod(host) else [((whose, host), QUIET), (whose, SPREADING)]
         assigned, opened = [], ""
         for cause in causes:
-            joined, keys, key = "", [], self._namesakes.key(cause, whose)
+            joined, keys, key = "", [], self._namesakes.key(cause, whose, end)
             for scope, reach in (*scopes, (None, AT_ONCE)):
                 if scope is not None or not joined:  # a lasting cause does not claim others' later ones
                     keys.append(digest(cause["signal"], key, scope))

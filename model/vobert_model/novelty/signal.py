@@ -10,7 +10,7 @@ from vobert_model.novelty.readings import SURE, Reading, Readings
 from vobert_model.novelty.strangers import Stranger
 
 _PLAIN = 0.2  # a fit below this may well be with the wrong kind
-_RELEASE = 2  # harmless new lines in one window
+_CONSTANT = 0.9  # of windows: a commoner line is not absent by chance
 _FEW = 0.2  # of a window's lines: more new ones than that are a release, and not strays
 
 
@@ -50,11 +50,12 @@ def weigh(
     readings = Readings(own, present.keys())
     unlike = {number: each.severity for number, each in own.items() if not each.variant}
 
-    # A release is far likelier than a failure to have brought a line that sounds only mildly grave.
-    is_release = sum(each.severity <= 0 for each in own.values()) >= _RELEASE
     evidence = {number: float(lexicon.severity[number]) for number in present.keys() & lexicon.suspects}
     for number, severity in unlike.items():
-        if severity > 0 and number not in readings.best and not (is_release and number in readings.guessed):
+        if severity <= 0 or number in readings.best:
+            continue
+        # Where a release has plainly been at work, it is the likelier source of this line too.
+        if number not in readings.guessed or not _is_release(lexicon, own, readings.guessed):
             evidence[number] = severity
 
     def share(numbers: Iterable[int]) -> float:
@@ -69,3 +70,9 @@ def weigh(
         is_legible = not is_vague and share(own.keys() - readings.best.keys()) < 0.5
         reading = {new: kind for new, kind in readings.best.items() if is_legible or new not in unsure}
     return Novelty(evidence, stray if share(stray) <= _FEW else [], reading, readings.others, is_legible)
+
+
+def _is_release(lexicon: Lexicon, strangers: dict[int, Stranger], reading: Reading) -> bool:
+    """Whether harmless new lines have taken the places of at least two that are hardly ever absent."""
+    replaced = [kind for new, kind in reading.items() if strangers[new].severity <= 0]
+    return int((lexicon.highest_shares[replaced] >= _CONSTANT).sum()) > 1

@@ -47,7 +47,7 @@ def meet(lexicon: Lexicon, eligible: Array, line: Utterance, embedding: Array, s
     if opening := preamble(line.kind.template):  # another reason after the same words is another failure
         strict[lexicon.preambles == opening] = _SAME
     # Standing in excuses a failure. A harmless line is only tried in a place, and so can hide little.
-    bar = strict if severity > 0 else (0.2 + 0.12 * rarity).clip(max=0.5)
+    lenient = (0.2 + 0.12 * rarity).clip(max=0.5)
     peers = eligible & _as_grave(lexicon, line.kind.level, line.kind.outcome)
     allowed = peers & ((severity <= 0) | (lexicon.severity > min(severity - 2, 0)))
     if severity > 0 and not "".join(words(line.kind.template)).isascii():
@@ -55,10 +55,11 @@ def meet(lexicon: Lexicon, eligible: Array, line: Utterance, embedding: Array, s
         nearest = np.argsort(-likeness * allowed, kind="stable")[: 3 * _CANDIDATES].tolist()
         alike = [row for row in nearest if _spelled_alike(line.kind.template, lexicon.kinds[row].template)]
         allowed &= np.isin(np.arange(len(lexicon)), alike)
-    fit = np.where(allowed, likeness - bar, 0)
+    fit = np.where(allowed, likeness - (strict if severity > 0 else lenient), 0)
     fits = {kind: round(float(fit[kind]), 3) for kind in _highest(fit, _CANDIDATES)}
     is_mild = severity <= 0 or (severity <= _MILD and line.service in lexicon.repertoires)
-    guess = (shares + likeness) * (is_mild & peers & (fit <= 0) & (shares >= _EVERYDAY))
+    possible = peers if is_mild else allowed & (likeness > lenient) & (strict < _SAME)
+    guess = (shares + likeness) * (possible & (fit <= 0) & (shares >= _EVERYDAY))
     variant = bool((allowed & (likeness >= _SAME)).any())
     return Stranger(severity, fits, array("i", _highest(guess, _GUESSES)), variant)
 

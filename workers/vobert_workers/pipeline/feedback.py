@@ -23,17 +23,28 @@ class Store(ABC):
         return standing(self.latest())
 
     def inherit(self, earlier: "Store") -> int:
-        """Take up another store's entries, but for those that this one has or has undone. Says how many."""
-        own = self.latest()
-        if new := [entry for entry in earlier.entries() if entry.id not in own]:
+        """Take up another store's entries, unless this one has a later word on them. Says how many."""
+        own, theirs = self.latest(), earlier.latest()
+        if new := [
+            entry for name, entry in theirs.items() if name not in own or _overrules(entry, own[name])
+        ]:
             self.add(new)
         return len(new)
 
 
 def standing(*stores: Mapping[str, Entry]) -> list[Entry]:
-    """The entries that have not been undone. Of two stores that know an id, the later has the last word."""
-    latest = {name: entry for store in stores for name, entry in store.items()}
+    """The entries that have not been undone. Where stores disagree and neither is newer, the later wins."""
+    latest: dict[str, Entry] = {}
+    for store in stores:
+        latest |= {
+            name: e for name, e in store.items() if name not in latest or not _overrules(latest[name], e)
+        }
     return [entry for entry in latest.values() if entry.kind != "undone"]
+
+
+def _overrules(entry: Entry, other: Entry) -> bool:
+    """A mute's `since` is when it begins, which says nothing of when it was given."""
+    return "mute" not in (entry.kind, other.kind) and entry.since > other.since
 
 
 class FolderStore(Store):

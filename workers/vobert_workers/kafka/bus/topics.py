@@ -108,7 +108,8 @@ def _check_compaction(cluster: Cluster, existing: list[Plan]) -> None:
         if "compact" not in policy or ("delete" in policy and "delete" not in planned[name]):
             raise VobertError(
                 f"{name} has cleanup.policy={policy}, and would lose what it holds; run kafka-configs.sh "
-                f"--alter --topic {name} --add-config cleanup.policy=compact"
+                f"--bootstrap-server {cluster.settings.brokers[0]} --alter --topic {name} "
+                "--add-config cleanup.policy=compact"
             )
 
 
