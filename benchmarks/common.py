@@ -3,12 +3,15 @@
 import atexit
 import json
 import shutil
+import sys
 import tempfile
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))  # for the tests' brokers and samples
 
 HDFS = r"""
 [input]

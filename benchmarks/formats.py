@@ -1,16 +1,12 @@
 """CPU time to read each format, beside flat JSON of the same size: python benchmarks/formats.py"""
 
-import sys
 import time
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import common
 
-from vobert_plugins.formats import InputSettings, Reader
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.formats.shippers import SHIPPERS, encoded
+from vobert_plugins.formats import InputSettings, Reader
 
 MESSAGES = (
     "accepted connection {0} from 192.0.2.10 port 5{0:04} on listener public, 12 now open",

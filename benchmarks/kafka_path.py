@@ -10,7 +10,6 @@ import os
 import random
 import re
 import string
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime
@@ -20,8 +19,6 @@ from pathlib import Path
 import common
 import numpy as np
 from confluent_kafka import Producer
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests import samples
 from tests.brokers import unique, until

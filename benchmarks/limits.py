@@ -9,14 +9,10 @@ import random
 import signal
 import string
 import subprocess
-import sys
 import time
 from itertools import islice
-from pathlib import Path
 
 import common
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests import samples
 from tests.kafka.rig import Rig

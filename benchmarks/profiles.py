@@ -5,7 +5,6 @@ given their counts or, with `--commands`, their logs go through training and sca
 """
 
 import argparse
-import sys
 import time
 from collections import Counter
 from dataclasses import replace
@@ -15,8 +14,6 @@ from pathlib import Path
 import common
 import numpy as np
 from packs import plain
-
-sys.path.append(str(Path(__file__).parents[1]))
 
 from tests.profiles.offices import Office, at, word, write
 from vobert_model.alerting.findings import span_of

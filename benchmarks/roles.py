@@ -19,12 +19,10 @@ from types import SimpleNamespace
 
 import common
 
-from vobert_workers.pipeline.worker_settings import KafkaSettings
-
-sys.path.append(str(Path(__file__).parents[1]))
 from tests.brokers import free_port, until
 from tests.kafka.rig import Rig
 from tests.sinks import receivers, servers
+from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 WRITES = {
     "parse": [".lines"],

@@ -9,11 +9,8 @@ import signal
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import common
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests import samples
 from tests.brokers import until
