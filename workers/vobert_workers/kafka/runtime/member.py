@@ -25,6 +25,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, group: str, settings: KafkaSettings) -> None:
         self._group, self._settings = group, settings
         self._events: deque[Event] = deque()
+        self._is_assigned = False  # from an `Assigned` until its `Revoked`, however little the agent has done
         self._handled = asyncio.Event()
         self._waiting: asyncio.Timeout | None = None
         self._positions: dict[Partition, int] = {}
@@ -52,11 +53,13 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         return self.consumer
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._is_assigned = True
         self._events.append(Assigned(sorted(Partition(*partition) for partition in assigned)))
         self._wake()
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        if self._events or self._positions:
+        if self._is_assigned:
+            self._is_assigned = False
             self._events.append(Revoked())
             self._handled.clear()
             self._wake()
@@ -81,7 +84,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def let_go(self) -> None:
         self._events.clear()
-        self._positions = {}
+        self._is_assigned, self._positions = False, {}
         self._handled.set()
 
     async def committed(self, partitions: Collection[Partition]) -> dict[Partition, Commit]:
