@@ -6,6 +6,7 @@ The fixture of a released format never changes. REWRITE=1 writes that of the pre
 import json
 import os
 import string
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,8 @@ def write_fixture(folder, scratch):
 def stored(request, tmp_path_factory):
     folder = Path(__file__).with_name(f"model-{request.param}")
     if os.environ.get("REWRITE") and request.param == FORMAT and not folder.exists():
-        write_fixture(folder, tmp_path_factory.mktemp("scratch"))
+        with chdir(tmp_path_factory.mktemp("scratch")):  # so that it holds no path of this machine
+            write_fixture(folder, Path())
     return folder
 
 
