@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import count
 from typing import Any, Self, TypeVar
 
@@ -28,6 +29,26 @@ def spans(starts: Array, lengths: Array) -> Array:
     """The ranges `[start, start + length)`, one after another."""
     rows: Array = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     return rows
+
+
+class Runs:
+    """Rows in runs of these `lengths`, one run after another."""
+
+    lengths: Array
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Each run's first row."""
+        starts: Array = np.cumsum(self.lengths) - self.lengths
+        return starts
+
+    @cached_property
+    def owner(self) -> Array:
+        """Each row's run."""
+        return np.repeat(np.arange(len(self)), self.lengths)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

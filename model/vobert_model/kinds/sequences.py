@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from vobert_model.columns import Array, spans
+from vobert_model.columns import Array, Runs, spans
 from vobert_model.events import NO_TIME
 from vobert_model.settings import WindowSettings
 from vobert_model.windows import Windows
 
 
 @dataclass(frozen=True, eq=False)
-class Sequences:
+class Sequences(Runs):
     """The windows' lines, one window after another. A window may have none."""
 
     # For each line:
@@ -51,23 +51,10 @@ class Sequences:
             *(np.concatenate([getattr(each, field.name) for each in batches]) for field in fields(cls))
         )
 
-    def __len__(self) -> int:
-        return len(self.lengths)
-
     def __getitem__(self, chosen: Array) -> "Sequences":
         lengths = self.lengths[chosen]
         lines = self._take(spans(self.starts[chosen], lengths))
         return replace(lines, lengths=lengths, group=self.group[chosen], whole=self.whole[chosen])
-
-    @cached_property
-    def starts(self) -> Array:
-        starts: Array = np.cumsum(self.lengths) - self.lengths
-        return starts
-
-    @cached_property
-    def owner(self) -> Array:
-        """Each line's window."""
-        return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
     def tied(self) -> Array:

@@ -103,7 +103,7 @@ def _significant(tails: Array) -> list[float]:
 def _blamed(windows: Windows, index: int, blame: Array) -> list[Document]:
     """The lines most to blame. Each template has its turn before any has a second."""
     lines, start = windows.lines, windows.starts[index]
-    rows = start + np.argsort(-blame[start : start + windows.lengths[index]], kind="stable")
+    rows = start + np.argsort(-blame[windows.rows(index)], kind="stable")
     rows = rows[: max(1, int((blame[rows] >= 0.05).sum()))]
     repeat = np.ones(len(rows), bool)
     repeat[np.unique(lines.template.codes[rows], return_index=True)[1]] = False

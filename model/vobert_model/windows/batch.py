@@ -3,18 +3,17 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from vobert_model.columns import Array, spans
+from vobert_model.columns import Array, Runs, spans
 from vobert_model.lines import Lines
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class Windows(Runs):
     """The windows' lines, one window after another, each in order of time."""
 
     lines: Lines
@@ -33,9 +32,6 @@ class Windows:
             np.concatenate([batch.partial for batch in batches]),
         )
 
-    def __len__(self) -> int:
-        return len(self.lengths)
-
     def __getitem__(self, chosen: Array | slice) -> "Windows":
         lengths = self.lengths[chosen]
         return Windows(self.lines[spans(self.starts[chosen], lengths)], lengths, self.partial[chosen])
@@ -45,17 +41,6 @@ class Windows:
         firsts = np.flatnonzero(np.diff(self.starts // lines, prepend=-1)).tolist()
         for first, end in pairwise([*firsts, len(self)]):
             yield self[first:end] if len(firsts) > 1 else self
-
-    @cached_property
-    def starts(self) -> Array:
-        """The row of each window's first line."""
-        starts: Array = np.cumsum(self.lengths) - self.lengths
-        return starts
-
-    @cached_property
-    def owner(self) -> Array:
-        """Each line's window."""
-        return np.repeat(np.arange(len(self)), self.lengths)
 
     def rows(self, index: int) -> slice:
         """Those of one window's lines."""
