@@ -1,6 +1,7 @@
 """Whom lines belong to, given that pods and containers come and go."""
 
 import re
+from fnmatch import fnmatchcase
 
 _RANDOM = "[b-df-hj-np-tv-xz24-9]"  # Kubernetes' alphabet, which has no vowels and no 0, 1 or 3
 _GENERATED = re.compile(
@@ -22,3 +23,8 @@ def is_pod(host: str) -> bool:
 def owner(service: str, host: str) -> str:
     """Whom incidents and verdicts belong to: the service or, for want of one, all hosts of like name."""
     return service or _NUMBER.sub("#", _GENERATED.sub("#", host))
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Only * and ? are wildcards, since names such as `sshd[12]` hold brackets."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))

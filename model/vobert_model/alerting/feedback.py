@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 import msgspec
@@ -13,7 +12,7 @@ from vobert_model.alerting.excuses import is_side_effect
 from vobert_model.alerting.findings import microseconds, place_of, span_of
 from vobert_model.columns import Array
 from vobert_model.events import NO_TIME
-from vobert_model.owners import owner
+from vobert_model.owners import fits, owner
 from vobert_model.scoring.documents import Document
 from vobert_model.templates import key_of
 from vobert_model.windows import Windows
@@ -121,16 +120,11 @@ class Feedback:
         service, host = place_of(document)
         return any(
             (not mute.template or cause["key"] in keys)
-            and _fits(service, mute.service)
-            and any(_fits(name, mute.entity) for name in (document["vobert"]["entity"], host))
+            and fits(service, mute.service or "*")
+            and any(fits(name, mute.entity or "*") for name in (document["vobert"]["entity"], host))
             and mute.holds(document, now)
             for mute, keys in self._mutes
         )
-
-
-def _fits(name: str, pattern: str) -> bool:
-    """Only * and ? are wildcards, since names such as `sshd[12]` hold brackets."""
-    return not pattern or fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
 def confirmed_in(entries: Iterable[Entry], windows: Windows) -> Array:

@@ -5,11 +5,11 @@ import random
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 
 import structlog
 
 from vobert_model.errors import VobertError
+from vobert_model.owners import fits
 from vobert_plugins.sinks.base import Alert, Fault, Message, Misconfigured, Refused, Sink, Unavailable
 
 MAX_BATCH_BYTES = 900_000
@@ -76,8 +76,7 @@ class Courier:
         options, service = self._sink.options, alert.get("service", {}).get("name", "")
         if options.min_risk and alert["event"]["risk_score_norm"] < options.min_risk:
             return False
-        patterns = [pattern.replace("[", "[[]") for pattern in options.services]  # as in "app[web.1]"
-        return not patterns or any(fnmatchcase(service, pattern) for pattern in patterns)
+        return not options.services or any(fits(service, pattern) for pattern in options.services)
 
     async def _send(self, queue: deque[_Batch]) -> dict[int, str]:
         refused: dict[int, str] = {}
