@@ -28,11 +28,11 @@ def run(args: Namespace) -> None:
                 _list(releases)
             case "publish":
                 model = Model(folder := Path(config.model.path)).held()
-                _check(cluster, config, model)
+                _check(cluster, releases, config, model)
                 _carry(FolderStore(folder), TopicStore(cluster))
                 _release(releases, model, "published")
             case "rollback":
-                _check(cluster, config, model := _earlier(releases, args.id))
+                _check(cluster, releases, config, model := _earlier(releases, args.id))
                 _release(releases, model, "rolled back")
             case "export":
                 check_writable(args.out)
@@ -76,14 +76,13 @@ def _earlier(releases: Releases, wanted: str | None) -> Model:
     return Model(*releases.fetch(found[0])).held()
 
 
-def _check(cluster: Cluster, config: Config, model: Model) -> None:
+def _check(cluster: Cluster, releases: Releases, config: Config, model: Model) -> None:
     """Refuse here what running workers would ignore."""
     from vobert_workers.pipeline.score import ScoreStage  # imports torch
 
     ScoreStage(model, config := config.under(model))
     Knowledge.of(model)
     create_topics(cluster)
-    releases = Releases(cluster)
     is_cut_otherwise = releases.refresh() and releases.all[0].window != model.window
     if is_cut_otherwise and cluster.busy([config.kafka.named("window")]):
         remedy = "stop them, run 'vobert worker all --drain', and try again"
