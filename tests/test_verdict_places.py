@@ -1,7 +1,5 @@
 """Where verdicts are kept, how they travel with a model, and what `scan` keeps for them."""
 
-import json
-import shutil
 import stat
 from pathlib import Path
 from unittest import mock
@@ -11,22 +9,12 @@ import pytest
 from tests import samples
 from tests.brokers import needs_kafka, unique
 from vobert_model.errors import VobertError
-from vobert_workers.cli.main import main
 
 
 @pytest.fixture
-def vobert(base_model, tmp_path, monkeypatch, capsys):
-    """Runs a command line beside a copy of the model, and gives what it printed, or else its complaint."""
-    shutil.copytree(base_model, tmp_path / "model")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    samples.write(tmp_path / "today.log", samples.probe())
-
-    def run(line):
-        status, (out, error) = main(line.split()), capsys.readouterr()
-        return error if status else [json.loads(line) for line in out.splitlines()]
-
-    return run
+def vobert(beside_model):
+    samples.write(Path("today.log"), samples.probe())
+    return lambda line: beside_model(*line.split())
 
 
 @needs_kafka

@@ -14,7 +14,6 @@ from tests.alerting.streams import MONDAY, alerter, finding
 from vobert_model.alerting.feedback import Entry, Feedback, Judged, confirmed_in
 from vobert_model.events import HOUR
 from vobert_model.templates import Catalog, key_of
-from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config
 from vobert_workers.pipeline.feedback import FolderStore, standing
 from vobert_workers.pipeline.parse import Parser
@@ -25,18 +24,9 @@ NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
 
 @pytest.fixture
-def vobert(base_model, tmp_path, monkeypatch, capsys):
-    """Runs a command on a copy of the model, and gives what it printed, or else its complaint."""
-    shutil.copytree(base_model, tmp_path / "model")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    samples.write(tmp_path / "probe.jsonl", samples.probe())
-
-    def run(*arguments):
-        status, (out, error) = main([*arguments, "--model", "model"]), capsys.readouterr()
-        return error if status else [json.loads(line) for line in out.splitlines()]
-
-    return run
+def vobert(beside_model):
+    samples.write(Path("probe.jsonl"), samples.probe())
+    return lambda *arguments: beside_model(*arguments, "--model", "model")
 
 
 def entry(kind, **fields):
