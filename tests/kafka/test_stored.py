@@ -1,6 +1,7 @@
 """What an earlier build wrote to each internal topic still opens, and what a later one writes is refused.
 
-If a format has to change, raise its version and write stored.json again with REWRITE=1.
+stored.json holds released formats, so it never changes. A later version gets a file of its own beside it,
+which REWRITE=1 writes if it is missing.
 """
 
 import base64
@@ -74,7 +75,7 @@ def rewrite(rig):
 @pytest.fixture(scope="module")
 def stored(broker, base_model, tmp_path_factory):
     """The keys and values in each topic."""
-    if os.environ.get("REWRITE"):
+    if os.environ.get("REWRITE") and not STORED.exists():
         with Rig(broker, base_model, tmp_path_factory.mktemp("earlier")) as earlier:
             earlier.configure("kafka", partitions=1)
             rewrite(earlier)
