@@ -1,13 +1,29 @@
 import json
 import shutil
+import signal
 
 import pytest
+from huggingface_hub import constants
 
 from tests import samples
 from vobert_workers.cli.main import main
 from vobert_workers.pipeline.config import load_config
 
 pytest_plugins = ["tests.brokers"]
+
+
+def pytest_configure():
+    """A background job, as in CI, starts deaf to Ctrl-C, and would pass that on to every command it runs."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """What `scan` remembers stays out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", constants.HF_HOME)  # or the encoder would be fetched again
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

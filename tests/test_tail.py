@@ -27,7 +27,7 @@ def topic(broker, monkeypatch):
 @contextmanager
 def following(*options):
     """A `tail`, which must then obey Ctrl-C with nothing more to show."""
-    command = ["env", "--default-signal=INT", VOBERT, "tail", *options]  # a background job ignores it
+    command = [VOBERT, "tail", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tail:
         try:
             yield tail
