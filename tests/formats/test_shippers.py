@@ -1,5 +1,6 @@
 """What shippers send is read with no settings."""
 
+import json
 import struct
 from datetime import UTC, datetime, timedelta
 
@@ -137,6 +138,16 @@ def test_an_otlp_record_holds_many_events(encode):
         (TIME, "web-1", "", "b"),
         (TIME, "web-2", "812", "c"),
     ]
+
+
+def test_an_otlp_batch_that_is_empty_or_goes_wrong_halfway_leaves_its_neighbours_alone():
+    broken = otlp((TIME, "web-1", "a"), (TIME, "web-2", "b"))
+    broken["resourceLogs"][1]["resource"]["attributes"] = 7
+    records = [encoded(batch) for batch in (otlp(EVENT), broken, otlp(), otlp(EVENT))]
+    events, refusals = Reader(InputSettings(), ("host",)).read(records)
+    assert (events.record.tolist(), refusals) == ([0, 1, 3], [(2, "empty")])
+    assert events.message[0] == events.message[2] == EVENT[2]
+    assert json.loads(events.message[1]) == broken
 
 
 def test_an_otlp_trace_can_be_the_key():

@@ -2,12 +2,58 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from vobert_plugins.formats.base import Format
-from vobert_plugins.formats.layers import Document, Layer
+from vobert_plugins.formats.layers import Document, Layer, Tree
+
+
+class _Logs(Tree):
+    """The log records in batches. A record that `decode` or `describe` rejects is of another format."""
+
+    def __init__(
+        self, records: list[Any], decode: Callable[[Any], Any], describe: Callable[[Any], Document]
+    ) -> None:
+        events: list[tuple[int, str, Document, Any]] = []
+        empty = {}
+        for row, record in enumerate(records):
+            before = len(events)
+            try:
+                for resource in decode(record).resource_logs:
+                    shared = describe(resource.resource)
+                    for scope in resource.scope_logs:
+                        for log in scope.log_records:
+                            attributes = _fields(log.attributes) | shared if log.attributes else shared
+                            events.append((row, log.body.string_value or _body(log), attributes, log))
+            except Exception:
+                del events[before:]
+            else:
+                if len(events) == before:
+                    empty[row] = "empty"
+        rows, self._messages, self._attributes, self._logs = (
+            list(map(itemgetter(n), events)) for n in range(4)
+        )
+        super().__init__(rows, empty)
+        self.names = {"message", "@timestamp", "severityNumber", "trace_id"}.union(*self._attributes)
+
+    def _values(self, name: str) -> list[Any]:
+        logs = self._logs
+        match name:
+            case "message":
+                return self._messages
+            case "@timestamp":
+                return [(log.time_unix_nano or log.observed_time_unix_nano) / 1000 for log in logs]
+            case "severityNumber":
+                return [log.severity_number or log.severity_text for log in logs]
+            case "trace_id":
+                pairs = zip(logs, self._attributes, strict=True)
+                return [_hex(log.trace_id) or attributes.get(name) for log, attributes in pairs]
+        return list(map(dict.get, self._attributes, repeat(name)))
 
 
 class OtlpProtobuf(Format):
@@ -15,52 +61,33 @@ class OtlpProtobuf(Format):
     binary = True
     rank = 10
 
-    def parse(self, record: bytes) -> list[Document] | None:
+    def read(self, records: list[bytes]) -> Layer:
         from opentelemetry.proto.logs.v1.logs_pb2 import LogsData  # slow to import, and seldom needed
 
-        batch = LogsData.FromString(record)
-        # Text that starts with a line break can pass for a batch, but not for one with these in it.
-        if not any(resource.scope_logs for resource in batch.resource_logs):
-            return None
-        return _events(batch, lambda resource: _fields(resource.attributes))
+        def decode(record: bytes) -> Any:
+            batch = LogsData.FromString(record)
+            # Text that starts with a line break can pass for a batch, but not for one with these in it.
+            if not any(resource.scope_logs for resource in batch.resource_logs):
+                raise ValueError
+            return batch
+
+        return _Logs(records, decode, lambda resource: _fields(resource.attributes))
 
 
 class OtlpJson(Format):
     starts = ('{"resourceLogs"', "{ ", "{\t", "{\r", "{\n")
     rank = 10
 
-    def __init__(self) -> None:
-        self._resources: dict[bytes, Document] = {}  # of this batch: a sender repeats its own in every record
+    def read(self, records: list[str]) -> Layer:
+        @cache  # a sender repeats its resource in every record
+        def describe(text: bytes) -> Document:
+            return _fields(msgspec.json.decode(text, type=_Resource, strict=False).attributes)
 
-    def read(self, records: list[Any]) -> Layer:
-        self._resources.clear()
-        return super().read(records)
-
-    def parse(self, record: str) -> list[Document]:
-        return _events(_DECODER.decode(record), self._describe)
-
-    def _describe(self, resource: msgspec.Raw) -> Document:
-        if (text := bytes(resource)) not in self._resources:
-            self._resources[text] = _fields(
-                msgspec.json.decode(text, type=_Resource, strict=False).attributes
-            )
-        return self._resources[text]
+        return _Logs(records, _DECODER.decode, lambda resource: describe(bytes(resource)))
 
 
-def _events(batch: Any, describe: Callable[[Any], Document]) -> list[Document]:
-    events = []
-    for resource in batch.resource_logs:
-        shared = describe(resource.resource)
-        for scope in resource.scope_logs:
-            for record in scope.log_records:
-                event = _fields(record.attributes) | shared if record.attributes else shared.copy()
-                event["message"] = record.body.string_value or _body(record)
-                event["@timestamp"] = (record.time_unix_nano or record.observed_time_unix_nano) / 1000
-                event["severityNumber"] = record.severity_number or record.severity_text
-                if trace := record.trace_id:
-                    event["trace_id"] = trace if isinstance(trace, str) else trace.hex()
-                events.append(event)
-    return events
+def _hex(trace: str | bytes) -> str:
+    return trace if isinstance(trace, str) else trace.hex()
 
 
 def _fields(attributes: Iterable[Any]) -> Document:
