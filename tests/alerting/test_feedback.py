@@ -140,7 +140,7 @@ def test_of_two_verdicts_in_two_stores_the_newer_stands(tmp_path, correction):
     one.add([second := replace(first, kind=correction, since=first.since + timedelta(hours=1))])
     expected = [second] * (correction != "undone")
     assert standing(one.latest(), other.latest()) == standing(other.latest(), one.latest()) == expected
-    assert (one.inherit(other), other.inherit(one)) == (0, 1)
+    assert (one.inherit(other), other.inherit(one)) == (0, len(expected))
     assert one.entries() == other.entries() == expected
 
 

@@ -23,13 +23,13 @@ class Store(ABC):
         return standing(self.latest())
 
     def inherit(self, earlier: "Store") -> int:
-        """Take up another store's entries, unless this one has a later word on them. Says how many."""
+        """Take up another store's entries, unless this one has a later word on them. Says how many stand."""
         own, theirs = self.latest(), earlier.latest()
         if new := [
             entry for name, entry in theirs.items() if name not in own or _overrules(entry, own[name])
         ]:
             self.add(new)
-        return len(new)
+        return sum(entry.kind != "undone" for entry in new)
 
 
 def standing(*stores: Mapping[str, Entry]) -> list[Entry]:
