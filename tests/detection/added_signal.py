@@ -17,6 +17,7 @@ class Stutter:
 
     usual: float
     resolution: ClassVar[float] = 0.2
+    reads_order: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, normal, lexicon, progress):

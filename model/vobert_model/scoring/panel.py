@@ -20,7 +20,7 @@ class Panel:
         self._detector = detector
         self._signals = cast(Mapping[str, Signal], detector.signals)
         self._limits = np.array([thresholds[name] for name in self._signals])
-        self._need_no_order = [name == "counts" for name in self._signals]
+        self._need_no_order = [not signal.reads_order for signal in self._signals.values()]
         self._remembered: dict[Hashable, tuple[float, ...]] = {}
         self._remembered_bytes = 0
 

@@ -64,6 +64,7 @@ class Mixes:
 class CountsSignal:
     groups: list[Mixes]
     resolution: ClassVar[float] = 0.5
+    reads_order: ClassVar[bool] = False
 
     @classmethod
     def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:

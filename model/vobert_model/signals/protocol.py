@@ -37,6 +37,9 @@ class Signal(Protocol):
     resolution: ClassVar[float]
     """The least rise in score that can make a window e times rarer, however regular training was."""
 
+    reads_order: ClassVar[bool]
+    """If so, it is not asked about a window in which many new lines cannot be placed."""
+
     @classmethod
     def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
         """The signal, and each window's score when held out of training, or NaN if it never was."""

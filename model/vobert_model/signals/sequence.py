@@ -30,6 +30,7 @@ class SequenceSignal:
     seen: Array  # for each of those, the windows that the network learned it from
     knows_ties: Array  # for each group: it learned how lines of one time read once they are sorted
     resolution: ClassVar[float] = 2.2
+    reads_order: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, normal: NormalWindows, lexicon: Lexicon, progress: Progress) -> tuple[Self, Array]:
