@@ -25,6 +25,7 @@ REWORDED = {
 }
 UNLIKE = [f"{word} {{}}" for word in ("rcvd", "resv", "authz", "inv", "pkg", "shp")]
 FAILURE = "card issuer timed out for order {}"
+ROUTINE = "WARN: price lookup failed for order {} on shard 7"
 
 
 def order(number, steps):
@@ -38,6 +39,7 @@ def trained(tmp_path_factory):
     folder, chance, records = tmp_path_factory.mktemp("orders"), random.Random(0), []
     for number in range(2400):
         steps = STEPS[:4] + [STEPS[4]] * chance.randint(1, 3) + STEPS[5:]
+        steps[1:1] = [ROUTINE] * (number % 4 == 0)
         records += order(number, {7: [*STEPS[:2], FAILURE], 11: STEPS[:3]}.get(number % 600, steps))
     (folder / "config.toml").write_text('[window]\nkind = "session"\nkey = ["order"]')
     log = samples.write(folder / "orders.jsonl", records)
@@ -84,6 +86,21 @@ def test_a_fault_is_explained(trained, scanned, steps, reason, about):
     (window,) = scanned(trained[0], order(5000, steps), everything=True)
     reasons = [cause["reason"] for cause in window["vobert"]["causes"]]
     assert any(each.startswith(reason) and about in each for each in reasons), reasons
+
+
+@pytest.mark.parametrize(
+    ("steps", "line", "alerts"),
+    [
+        (UNLIKE, "WARN: segfault id={} n=7", False),
+        (UNLIKE, "WARN: segfault id={}", True),
+        (UNLIKE, "ERROR: segfault id={} n=7", True),
+        (STEPS, "WARN: segfault id={} n=7", True),
+    ],
+    ids=["in a release", "with other values", "graver", "with no release"],
+)
+def test_a_routine_warning_is_known_by_its_values_in_any_words(trained, scanned, steps, line, alerts):
+    (window,) = scanned(trained[0], order(5000, [steps[0], line, *steps[1:]]), everything=True)
+    assert window["vobert"]["anomalous"] == alerts
 
 
 def test_lines_of_one_time_from_several_sources_may_come_in_any_order(trained, tmp_path):

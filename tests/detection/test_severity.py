@@ -12,6 +12,9 @@ GRAVE = [
     "write to <*> failed: No space left on device",
     "java.lang.OutOfMemoryError: Java heap space",
     "replica <*> is unreachable",
+    "scan found corruption in <*>",
+    "no response from <*>",
+    "backup failed without errors in its log",
     "checksum mismatch in segment <*>",
     "context deadline exceeded while calling inventory",
 ]
@@ -21,6 +24,8 @@ HARMLESS = [
     "Gracefully stopping worker <*>",
     "Received signal <*>; terminating.",
     "migration <*> finished without errors",
+    "scan found no corruption in <*>",
+    "snapshot <*> was restored without conflicts",
     "metrics exporter listening on <*>",
     "telemetry batch of <*> spans flushed",
     "cache entry <*> invalidated",

@@ -7,6 +7,7 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.lines import Lines
+from vobert_model.templates.masking import PLACEHOLDER
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z][a-z]+|[^\W\d_A-Z]+")
 _MAX_WORDS = 40
@@ -36,6 +37,11 @@ def utterances(lines: Lines) -> tuple[Array, list[Utterance]]:
         Utterance(Kind(templates[key >> 38], key >> 2 & 15, key & 3), services[key >> 6 & 0xFFFFFFFF])
         for key in distinct.tolist()
     ]
+
+
+def arity(template: str) -> int:
+    """How many values a line holds. A release may change every word, but seldom what they are about."""
+    return template.count(PLACEHOLDER)
 
 
 def preamble(template: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from vobert_model.columns import Array, objects
-from vobert_model.kinds.kind import Kind, preamble
+from vobert_model.kinds.kind import Kind, arity, preamble
 
 UNIVERSAL = 0.98
 """The share of sessions from which a kind of line is a step that each must take."""
@@ -53,6 +53,10 @@ class Lexicon:
     @cached_property
     def preambles(self) -> Array:
         return objects([preamble(kind.template) for kind in self.kinds])
+
+    @cached_property
+    def arities(self) -> Array:
+        return np.array([arity(kind.template) for kind in self.kinds])
 
     def shares(self, service: str) -> Array:
         """How common each kind is in `service` or, if that is new, in the service where it is commonest."""

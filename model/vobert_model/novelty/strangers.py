@@ -9,7 +9,7 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
-from vobert_model.kinds.kind import Utterance, preamble, words
+from vobert_model.kinds.kind import Utterance, arity, preamble, words
 from vobert_model.kinds.lexicon import Lexicon
 from vobert_model.lines import Outcome
 
@@ -58,10 +58,22 @@ def meet(lexicon: Lexicon, eligible: Array, line: Utterance, embedding: Array, s
     fit = np.where(allowed, likeness - (strict if severity > 0 else lenient), 0)
     fits = {kind: round(float(fit[kind]), 3) for kind in _highest(fit, _CANDIDATES)}
     is_mild = severity <= 0 or (severity <= _MILD and line.service in lexicon.repertoires)
-    possible = peers if is_mild else allowed & (likeness > lenient) & (strict < _SAME)
+    possible = (
+        peers
+        if is_mild
+        else (allowed & (likeness > lenient) | peers & _twins(lexicon, line)) & (strict < _SAME)
+    )
     guess = (shares + likeness) * (possible & (fit <= 0) & (shares >= _EVERYDAY))
     variant = bool((allowed & (likeness >= _SAME)).any())
     return Stranger(severity, fits, array("i", _highest(guess, _GUESSES)), variant)
+
+
+def _twins(lexicon: Lexicon, line: Utterance) -> Array:
+    """The known failures that a warning may be in any words, since it holds as many values, and several."""
+    values = arity(line.kind.template)
+    applies = line.kind.level == Level.WARNING and values > 1 and line.service in lexicon.repertoires
+    twins: Array = applies & (lexicon.arities == values) & (lexicon.severity > 0)
+    return twins
 
 
 def _highest(fits: Array, most: int) -> list[int]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from vobert_model.columns import Array
 from vobert_model.events import Level
-from vobert_model.kinds.embedding import Embed
+from vobert_model.kinds.embedding import Embed, remembering
 from vobert_model.kinds.kind import Kind, words
 from vobert_model.lines import Outcome
 from vobert_model.regression import regress
@@ -68,9 +68,10 @@ class Wording:
         terms = dict.fromkeys(term for each in familiar for term in _terms(each) if term not in grave_words)
         jargon = embed(list(terms)[:_JARGON])
         harmless = jargon[_apply(general, jargon) < _PLAINLY_GRAVE]
+        once = remembering(embed, 0)  # a phrase with no subject is there twice
         return cls(
             _classifier(examples[0], np.concatenate([examples[1], harmless]), penalty=0.02),
-            _classifier(embed(grave), embed(routine), penalty=0.07),
+            _classifier(once(grave), once(routine), penalty=0.07),
         )
 
 
@@ -91,7 +92,9 @@ class Critic:
         for term, odds in zip(new, _apply(self._wording.word, self._embed(new)).tolist(), strict=True):
             self._odds[term] = min(max(odds, 3) if term in self._listed else odds, 4)
         worst = np.array([max(map(self._odds.__getitem__, each), default=_CALMEST) for each in worded])
-        judged: Array = _WORST_WORD * worst + (1 - _WORST_WORD) * _apply(self._wording.phrase, embeddings)
+        denies = np.array([bool(_denial().search("-".join(words(each)))) for each in templates], bool)
+        whole = _apply(self._wording.phrase, embeddings).clip(max=np.where(denies, 0, np.inf))
+        judged: Array = _WORST_WORD * worst + (1 - _WORST_WORD) * whole
         return judged
 
 
@@ -100,14 +103,20 @@ def _read(name: str) -> str:
 
 
 def _terms(template: str) -> list[str]:
-    """A template's words, but an idiom such as "no space" or "no errors" as one."""
-    return _term_pattern().findall("-".join(words(template)))
+    """A template's words, but an idiom such as "no space" as one, and without what it denies."""
+    return _term_pattern().findall(_denial().sub("", "-".join(words(template))))
 
 
 @cache
 def _term_pattern() -> re.Pattern[str]:
     idioms = [term for term in (_read("grave_words") + _read("routine_words")).split() if "-" in term]
     return re.compile(rf"\b(?:{'|'.join(idioms)}|\w{{3,}})\b")
+
+
+@cache
+def _denial() -> re.Pattern[str]:
+    """As in "no corruption", which the encoder hardly tells from "corruption"."""
+    return re.compile(rf"\b(?:no|without)-(?:{'|'.join(_read('grave_words').split())})s?\b")
 
 
 def _apply(weights: Array, embeddings: Array) -> Array:
