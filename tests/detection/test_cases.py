@@ -42,6 +42,22 @@ def test_two_lines_that_change_places_alert(base_model, scanned, at):
     assert alert["event"]["reason"].startswith("step out of order")
 
 
+def test_the_line_that_was_expected_is_of_the_same_service(scanned, tmp_path):
+    def of(service, lines):
+        spell = str.upper if service == "quiet" else str  # which the encoder reads alike
+        return [
+            each | {"service": service, "message": spell(each["message"])} for each in samples.base(lines)
+        ]
+
+    history = samples.write(tmp_path / "history.jsonl", of("busy", 12_000) + of("quiet", 3000))
+    train([history], tmp_path / "model", load_config())
+    records = of("quiet", 200)
+    records[100]["message"], records[101]["message"] = records[101]["message"], records[100]["message"]
+    (alert,) = scanned(tmp_path / "model", records)
+    found, expected = alert["event"]["reason"].split('"')[1::2]
+    assert (found + expected).isupper()
+
+
 @pytest.mark.parametrize("reworded", [(0,), (2,), (1, 2), (0, 1, 3), (0, 1, 2, 3)])
 def test_lines_that_are_reworded_past_recognition_raise_nothing(base_model, scanned, reworded):
     records = samples.base(200)

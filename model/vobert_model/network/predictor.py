@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vobert_model.columns import Array
-from vobert_model.network.batches import CONTEXT, MARKS, Batch, Tokens, by_length
+from vobert_model.network.batches import CONTEXT, Batch, Tokens, by_length
 from vobert_model.network.devices import best_device, one_thread, send
 from vobert_model.network.vobert import Shape, Vobert
 
@@ -66,16 +66,21 @@ class Predictor:
 
     @torch.inference_mode()
     @one_thread()
-    def likeliest(self, tokens: Tokens, places: Array, prior: Array) -> Array:
-        """The three tokens that best follow those before each of the `places`, one in each window."""
-        values, odds = send(tokens.values, self._device), send(prior, self._device).float()
-        starts = np.maximum(tokens.starts, places + 1 - CONTEXT)
-        lengths, best = places + 1 - starts, np.zeros((len(places), 3), np.int64)
+    def likeliest(self, tokens: Tokens, places: Array, possible: Array, frequency: Array) -> Array:
+        """Of the `possible` tokens, up to three that best follow those before each of the `places`."""
+        values, prior = (
+            send(tokens.values, self._device),
+            send(np.log(frequency + 1e-30), self._device).float(),
+        )
+        candidates = _rows(self._candidates, send(possible, self._device))
+        first = tokens.starts[np.searchsorted(tokens.starts, places, "right") - 1]
+        starts = np.maximum(first, places + 1 - CONTEXT)
+        lengths, best = places + 1 - starts, np.zeros((len(places), min(3, len(possible))), np.int64)
         for rows in by_length(lengths, PACES["cpu"].tokens):
             batch = Batch.of(values, starts[rows], lengths[rows], self._pace.multiple)
             last = self._predict(batch)[0][np.arange(len(rows)), batch.lengths - 2]
-            best[rows] = (last @ self._candidates.T + odds).topk(3).indices.cpu().numpy()
-        return np.where(best < len(prior) - len(MARKS), best, best - len(prior))
+            best[rows] = (last @ candidates.T + prior).topk(best.shape[1]).indices.cpu().numpy()
+        return possible[best]
 
     def _predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
         predictions: tuple[Tensor, Tensor] = self._network(_rows(self._inputs, batch.tokens), batch.lengths)

@@ -28,6 +28,7 @@ class SequenceSignal:
     weights: dict[str, Array]
     features: Array  # float16: a row for each kind, then for each mark
     seen: Array  # for each of those, the windows that the network learned it from
+    written: list[Array]  # for each group, its kinds
     knows_ties: Array  # for each group: it learned how lines of one time read once they are sorted
     resolution: ClassVar[float] = 2.2
     reads_order: ClassVar[bool] = True
@@ -56,7 +57,9 @@ class SequenceSignal:
         seen[END] = both.whole.sum() // 2
         group = normal.settled.group
         knows_ties = np.bincount(group, normal.settled.tied) >= _TIED * np.bincount(group)
-        signal, scores = cls(shape, weights, table, seen, knows_ties), np.full(len(held), np.nan)
+        pairs = np.unique(group[normal.settled.owner].astype(np.int64) << 32 | normal.settled.kinds)
+        written = np.split(pairs & 0xFFFFFFFF, np.searchsorted(pairs >> 32, range(1, len(knows_ties))))
+        signal, scores = cls(shape, weights, table, seen, written, knows_ties), np.full(len(held), np.nan)
         scores[held] = np.maximum(*(signal.score(each[np.flatnonzero(held)]) for each in orders))
         return signal, scores
 
@@ -71,11 +74,15 @@ class SequenceSignal:
         surprise = self._surprise(tokens).clip(0) * np.where(tokens.values == END, 0.5, 1)
         spans = [slice(start + 1, start + n) for start, n in zip(tokens.starts, tokens.lengths, strict=True)]
         places = np.array([span.start + surprise[span].argmax() for span in spans])
-        likeliest = self._predictor.likeliest(tokens, places, np.log(self.seen + 1e-30))
-        return [
-            _finding(tokens.values[span], surprise[span], likely.tolist(), lexicon)
-            for span, likely in zip(spans, likeliest, strict=True)
-        ]
+        findings = {}
+        for group in np.unique(sequences.group).tolist():
+            own, possible = np.flatnonzero(sequences.group == group), np.append(self.written[group], END)
+            likeliest = self._predictor.likeliest(tokens, places[own], possible, self.seen[possible])
+            for index, likely in zip(own.tolist(), likeliest.tolist(), strict=True):
+                findings[index] = _finding(
+                    tokens.values[spans[index]], surprise[spans[index]], likely, lexicon
+                )
+        return [findings[index] for index in range(len(spans))]
 
     def _surprise(self, tokens: Tokens) -> Array:
         return np.where(self.seen[tokens.values] < _FAMILIAR, 0, self._predictor.surprise(tokens))
@@ -104,7 +111,7 @@ def _finding(values: Array, surprise: Array, likely: list[int], lexicon: Lexicon
     found, blame = values[worst], surprise / max(surprise[worst], 1)
     near = slice(max(0, worst - 2), worst + 3)  # shown with it, so that its place can be seen
     blame[near] = blame[near].clip(0.1)
-    others = [token for token in likely if token != found and (token >= 0 or token == END)]
+    others = [token for token in likely if token != found]
     if found == END:
         blame[-2] = 1
         cause = lexicon.kinds[min(others or values[:1], key=values.__contains__)].template
