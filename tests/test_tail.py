@@ -1,8 +1,10 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -25,16 +27,20 @@ def topic(broker, monkeypatch):
 
 
 @contextmanager
-def following(*options):
+def following(*options, env=None):
     """A `tail`, which must then obey Ctrl-C with nothing more to show."""
     command = [VOBERT, "tail", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tail:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env) as tail:
         try:
             yield tail
         finally:
             tail.send_signal(signal.SIGINT)
-        out, err = tail.communicate()
+        try:
+            out, err = tail.communicate(timeout=30)
+        finally:
+            tail.kill()
     assert (out, tail.returncode) == (b"", 130), err
+    assert not re.search(rb"Traceback|Warning", err)
 
 
 def test_tail_shows_the_last_alerts_then_new_ones_and_joins_no_group(broker, topic):
@@ -54,6 +60,21 @@ def test_tail_shows_the_last_alerts_then_new_ones_and_joins_no_group(broker, top
     assert numbers(map(json.loads, seen)) == [3, 4, 5]
     assert json.loads(warning)["source"] == f"{topic}:0:5"
     assert b"hunter2" not in warning
+
+
+def test_ctrl_c_ends_tail_in_silence_whatever_it_is_doing(broker, topic):
+    """Just as it starts to follow, and then while it imports and connects."""
+    broker.create_topic(topic)
+    broker.produce(topic, alerts(1))
+    for step in range(5):
+        with following() as tail:
+            tail.stdout.readline()
+            time.sleep(step / 1000)
+    for step in range(6):
+        environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        with following("--last", "0", env=environment) as tail:
+            next(line for line in tail.stderr if b"argparse" in line)  # Python itself has started
+            time.sleep(step**2 / 70)
 
 
 def test_tail_says_when_the_broker_goes_away_and_still_stops_cleanly(tmp_path):
