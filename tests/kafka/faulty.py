@@ -5,6 +5,7 @@ raise:ROLE    an exception in the role's third round
 refuse        the brokers refuse the parse role's fifth envelope for good
 oom           the scorer runs out of memory on more than three windows at once
 hasty         no fault, but less patience with brokers and topics that are not there
+incurious     the topics are listed only when there is cause to
 """
 
 import os
@@ -125,10 +126,14 @@ def hurry():
     clients._TIMEOUT_MS, runner._TOPICS_SECONDS = 2000, 0.5
 
 
+def list_seldom():
+    runner._TOPICS_SECONDS = 3600
+
+
 def build_in(fault):
     kind, *details = fault.split(":")
-    if kind in ("oom", "hasty"):
-        {"oom": run_out_of_memory, "hasty": hurry}[kind]()
+    if plain := {"oom": run_out_of_memory, "hasty": hurry, "incurious": list_seldom}.get(kind):
+        plain()
     else:
         take_small_steps()
         {"raise": raise_in, "refuse": refuse}.get(kind, lambda *at: kill_at(kind, *at))(*details)

@@ -95,6 +95,7 @@ def test_parsers_that_trail_and_repeat_themselves_give_the_plain_windows(setting
         chance.choice(list(sources.values())).append(line)
     merger, closed, read = Merger(config), [], dict.fromkeys(sources, 0)
     envelope = {"topics": {"logs": ["id", 3]}, "lines": None, "clocks": {}, "end": False}
+    envelope["epochs"] = dict.fromkeys(sources, 0)
 
     while unread := [source for source in sources if read[source] < len(sources[source])]:
         source = chance.choice(unread)
@@ -135,10 +136,25 @@ def test_the_lead_is_that_of_the_fullest_partition_until_the_slowest_source_catc
     assert [lead.over(slowest) for slowest in (5, 10, 20)] == [300, 200, 0]
 
 
+def envelope_of(offsets, epoch=0):
+    lines = columns(steady(len(offsets)))
+    lines = replace(lines, source=Coded.repeat("logs:0", len(lines)), offset=np.array(offsets))
+    news = {"lines": envelopes.dump_lines(lines), "epochs": {"logs:0": epoch}}
+    return unpack(pack(news | {"topics": {}, "clocks": {}, "end": False}))
+
+
+def test_an_offset_that_is_used_again_in_a_later_epoch_is_no_repeat():
+    merger = Merger(config := load_config())
+    before, after = (range(10), 0), (range(5, 8), 2)
+    for offsets, epoch in [before, after, (range(5), 0), after, (range(5, 9), 2)]:
+        merger.take(envelope_of(offsets, epoch))
+        merger = Merger(config, unpack(pack(merger.save())))
+    assert sorted(merger.windower.flush().lines.offset) == sorted([*range(10), *range(5, 9)])
+
+
 def test_a_setting_added_later_does_not_strand_the_open_windows():
     merger = Merger(config := load_config())
-    news = {"topics": {}, "lines": envelopes.dump_lines(columns(steady(3))), "clocks": {}, "end": False}
-    merger.take(unpack(pack(news)))
+    merger.take(envelope_of(range(3)))
     state = unpack(pack(merger.save()))
     del state["settings"]["span"]
     assert Merger(config, state).windower.held_bytes

@@ -87,19 +87,21 @@ def delete(rig, topic):
 
 @needs_kafka
 def test_input_topics_may_be_deleted_and_made_again_under_a_worker(rig):
-    """The new topic is soon longer than the old, so the old offset is a valid one."""
+    """The new topic is soon longer than the old, so the old offset is a valid one. No listing is due."""
     rig.broker.create_topic(old := f"{rig.topic}-old")
     rig.configure("kafka", input_topics=[f"^{rig.topic}"], session_timeout="30s")
     rig.produce(samples.base(100), partition=0)
-    worker = rig.start("parse", fault="hasty")
+    worker = rig.start("parse", fault="incurious")
     until(lambda: rig.committed() == 100)
     worker.process.send_signal(signal.SIGSTOP)
-    delete(rig, old), delete(rig, rig.topic)
+    delete(rig, rig.topic)
     rig.broker.create_topic(rig.topic, 6)
     rig.produce(samples.base(300, "web-2"), partition=0)
-    time.sleep(0.5)  # until its list of topics is due
     worker.process.send_signal(signal.SIGCONT)
-    worker.until(lambda: worker.metric("lines_received_total") >= 400).stop()
+    worker.until(lambda: worker.metric("lines_received_total") >= 400)
+    delete(rig, old)
+    rig.produce(samples.base(10, "web-3"), partition=1)
+    worker.until(lambda: worker.metric("lines_received_total") >= 410).stop()
     rig.drain()
     rig.assert_same_as_scan()
 

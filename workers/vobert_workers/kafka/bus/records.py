@@ -6,6 +6,8 @@ from typing import NamedTuple
 MAX_BYTES = 900_000
 """Of a message. Brokers take about a megabyte unless told otherwise."""
 
+NO_EPOCH = -1
+
 
 class Partition(NamedTuple):
     topic: str
@@ -31,6 +33,7 @@ class Batch:
     offsets: list[int]
     stamps: list[int]  # Kafka's timestamps, in milliseconds
     end: int  # the offset that follows, which transactions and compaction may put past the last record
+    epoch: int  # of the leader that took the records; it rises before any offset is used a second time
     lag: int
     complete_at: float  # if not 0, a wall-clock time by which the partition held nothing further
 

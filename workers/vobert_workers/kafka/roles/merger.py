@@ -27,7 +27,7 @@ class Merger:
         self._settings = config.window
         self._tallier, self._scout, self._scouted = Tallier(), Scout(), 0
         self._clocks: dict[str, int] = {}
-        self._last: dict[str, list[int]] = {}  # the offset and part of each source's last line
+        self._last: dict[str, list[int]] = {}  # the epoch, offset and part of each source's last line
         if state:
             self._clocks, self._last = state["clocks"], state["last"]
             self._tallier.restore(state["tallier"])
@@ -53,7 +53,7 @@ class Merger:
     def take(self, envelope: dict[str, Any]) -> tuple[Windows, Tally | None]:
         """The windows that this envelope closes, and the counts of lines if those are due."""
         topics = envelope["topics"]
-        lines = self._unseen(load_lines(envelope["lines"]), topics) if envelope["lines"] else _NO_LINES
+        lines = self._unseen(envelope) if envelope["lines"] else _NO_LINES
         for source, clock in envelope["clocks"].items():
             self._clocks[source] = max(clock, self._clocks.get(source, 0))
         sources = (f"{name}:{number}" for name, (_, count) in topics.items() for number in range(count))
@@ -70,16 +70,21 @@ class Merger:
         recent, self._scouted = self.windower.held_since(self._scouted), until
         return self._scout.pick(recent, until) if len(recent) else None
 
-    def _unseen(self, lines: Lines, topics: dict[str, Any]) -> Lines:
-        """Drop what a restarted parser has sent again. A topic that was made again has a new id."""
+    def _unseen(self, envelope: dict[str, Any]) -> Lines:
+        """Drop what a restarted parser has sent again.
+
+        An offset is used twice only by a topic with a new id, or after a truncation and so in a later epoch.
+        """
+        lines, topics = load_lines(envelope["lines"]), envelope["topics"]
         unseen = np.ones(len(lines), bool)
         for code, source in enumerate(lines.source.values):
             rows = np.flatnonzero(lines.source.codes == code)
             offset, part = lines.offset[rows], lines.part[rows]
             name = f"{source} {topics.get(source.rpartition(':')[0], [''])[0]}"
-            last = self._last.get(name, [-1, 0])
-            unseen[rows] = (offset > last[0]) | ((offset == last[0]) & (part > last[1]))
-            self._last[name] = max(last, [int(offset[-1]), int(part[-1])])
+            epoch, last = envelope["epochs"][source], self._last.get(name, [-1, -1, 0])
+            unseen[rows] = (epoch > last[0]) | (offset > last[1]) | ((offset == last[1]) & (part > last[2]))
+            if unseen[rows[-1]]:
+                self._last[name] = [epoch, int(offset[-1]), int(part[-1])]
         # A new parser's clock starts afresh, but no line can have arrived before its source's last promise.
         promised = lines.source.lookup(lambda source: self._clocks.get(source, 0), np.int64)
         lines = replace(lines, arrival=np.maximum(lines.arrival, promised))

@@ -49,6 +49,7 @@ class Parse(Role):
         self._cluster = cluster
         self._topics: dict[str, Topic] = {}
         self._clocks: dict[Partition, ArrivalClock] = {}
+        self._epochs: dict[str, int] = {}  # of the batches in hand
         self._ids: dict[str, str] = {}  # of the topics, when their partitions were assigned
         self._others: dict[Partition, int] = {}  # the clocks that other workers last committed
         self._lead = Lead(config.kafka.partitions)
@@ -69,6 +70,14 @@ class Parse(Role):
         if self.fault:
             log.warning(self.fault)
         return self._topics
+
+    async def doubts(self, batches: list[Batch]) -> bool:
+        """A fetch names its topic, but does not say whether that has been deleted and made again."""
+        if names := {batch.source.topic for batch in batches if batch.values}:
+            with suppress(VobertError):
+                found = await asyncio.to_thread(self._cluster.topics, names)
+                return any(found.get(name) != self._topics.get(name) for name in names)
+        return False
 
     async def wanted(self, partitions: Collection[Partition]) -> Collection[Partition]:
         """All, unless what has been read ahead of the slowest partition is filling the window stage."""
@@ -117,6 +126,7 @@ class Parse(Role):
 
     def _process(self, batches: list[Batch]) -> list[Output]:
         outputs: list[Output] = []
+        self._epochs = {str(batch.source): batch.epoch for batch in batches if batch.values}
         parsed = {batch.source: lines for batch in batches if len(lines := self._parse(batch, outputs))}
         routed, now = self._route(parsed) if parsed else {}, time.monotonic()
         for number, told_at in enumerate(self._told_at):
@@ -163,6 +173,7 @@ class Parse(Role):
         """A clock vouches for all lines before it, so it goes with the last piece."""
         return {
             "lines": dump_lines(lines) if len(lines) else None,
+            "epochs": self._epochs,
             "topics": self._topics,
             "clocks": {str(partition): clock.now for partition, clock in self._clocks.items() if last},
             "end": end,

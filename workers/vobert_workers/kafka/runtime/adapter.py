@@ -11,7 +11,10 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import faust
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, client
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, client, errors
+from aiokafka.protocol import api
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.types import Array, Int16, Int32, Int64, Schema, String
 from faust.app import base
 from faust.transport.drivers import aiokafka as driver
 
@@ -42,6 +45,69 @@ def fetch_state(consumer: AIOKafkaConsumer, partition: Partition) -> FetchState:
 async def fetch_commits(consumer: AIOKafkaConsumer, partitions: Collection[TopicPartition]) -> Any:
     """In one request, and with the notes, which `consumer.committed` leaves out."""
     return await consumer._coordinator.fetch_committed_offsets(partitions)
+
+
+def screen_fetches(
+    consumer: AIOKafkaConsumer, screen: Callable[[Partition, int, bytes], bytes | None]
+) -> None:
+    """Let `screen` shorten the record batches fetched from an offset, or refuse that as out of range."""
+    send = consumer._client.send
+
+    async def screened(node: int, request: Any, **options: Any) -> Any:
+        response = await send(node, request, **options)
+        if isinstance(request, FetchRequest):
+            offsets = {(topic, n): offset for topic, asked in request.topics for n, offset, _ in asked}
+            for topic, answers in response.topics:
+                for row, (number, error, *rest, batches) in enumerate(answers):
+                    if batches and not error:
+                        kept = screen(Partition(topic, number), offsets[topic, number], batches)
+                        answers[row] = number, 0 if kept else errors.OffsetOutOfRangeError.errno, *rest, kept
+        return response
+
+    consumer._client.send = screened
+
+
+def _of_each_partition(**fields: Any) -> tuple[str, Any]:
+    return "topics", Array(("topic", String("utf-8")), ("partitions", Array(*fields.items())))
+
+
+class _EpochEndResponse(api.Response):  # type: ignore[misc]
+    API_KEY, API_VERSION = 23, 3
+    SCHEMA = Schema(
+        ("throttle", Int32), _of_each_partition(error=Int16, number=Int32, epoch=Int32, end=Int64)
+    )
+
+
+class _EpochEndFields(api.RequestStruct):  # type: ignore[misc]
+    API_KEY, API_VERSION, RESPONSE_TYPE = 23, 3, _EpochEndResponse
+    SCHEMA = Schema(("replica", Int32), _of_each_partition(number=Int32, current_epoch=Int32, epoch=Int32))
+
+
+class _EpochEndRequest(api.Request[_EpochEndFields]):  # type: ignore[misc]
+    """Kafka's OffsetForLeaderEpoch, which aiokafka lacks."""
+
+    API_KEY = 23
+
+    def __init__(self, partition: Partition, epoch: int) -> None:
+        self._topics = [(partition.topic, [(partition.partition, -1, epoch)])]
+
+    def build(self, fields: Any) -> Any:
+        return fields(-1, self._topics)
+
+
+async def fetch_epoch_end(consumer: AIOKafkaConsumer, partition: Partition, epoch: int) -> int:
+    """The offset at which an epoch ends in the leader's log, or -1 if the leader cannot tell."""
+    leader = consumer._client.cluster.leader_for_partition(TopicPartition(*partition))
+    if leader in (None, -1):
+        raise errors.LeaderNotAvailableError
+    try:
+        response = await consumer._client.send(leader, _EpochEndRequest(partition, epoch))
+    except (errors.IncompatibleBrokerVersion, NotImplementedError):  # before Kafka 2.3
+        return -1
+    error, _, _, end = response.topics[0][1][0]
+    if errors.for_code(error).retriable:
+        raise errors.for_code(error)
+    return -1 if error else int(end)
 
 
 class Membership(Protocol):

@@ -8,13 +8,14 @@ Whatever fails, and wherever, a successor starts from a state and an offset that
 outputs that it cannot know were sent.
 """
 
+import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import structlog
 
-from vobert_workers.kafka.bus.records import Batch, Commit, Partition
+from vobert_workers.kafka.bus.records import NO_EPOCH, Batch, Commit, Partition
 from vobert_workers.kafka.runtime.adapter import App
 from vobert_workers.kafka.runtime.member import Member
 from vobert_workers.kafka.runtime.role import Role
@@ -23,6 +24,7 @@ from vobert_workers.kafka.runtime.snapshots import Snapshot, Snapshots
 log = structlog.get_logger()
 
 _COMMIT_SECONDS = 1
+_EPOCH = re.compile(r" epoch=(\d+)$")  # follows the role's note in a commit
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Progress:
 
     done: int  # everything below has had its outputs acknowledged
     safe: int  # and below this, its state too
+    epoch: int  # in which it was last read
     committed: Commit | None = None
     lag: int = 0
     unsaved_bytes: int = 0
@@ -59,6 +62,7 @@ class Checkpoints:
         role = self.role
         commits = await self._app.ask(self._member.committed(partitions))
         offsets = {p: at.offset for p, at in commits.items() if role.trusts(p, at.note)}
+        epochs = {p: int(noted[1]) for p in offsets if (noted := _EPOCH.search(commits[p].note))}
         states = dict.fromkeys(partitions)
         if role.state_topic and partitions:
             found = await self._snapshots.read([partition.partition for partition in partitions])
@@ -68,14 +72,14 @@ class Checkpoints:
                 elif offsets.get(partition):
                     log.error("the saved state is gone; going on without it", partition=str(partition))
         await role.offload(role.restore, states)
-        starts = await self._app.ask(self._member.seek({p: offsets.get(p) for p in partitions}))
-        self.progress = {partition: Progress(offset, offset) for partition, offset in starts.items()}
+        starts = await self._app.ask(self._member.resume({p: offsets.get(p) for p in partitions}, epochs))
+        self.progress = {p: Progress(offset, offset, epochs.get(p, NO_EPOCH)) for p, offset in starts.items()}
 
     async def advance(self, batches: Collection[Batch]) -> None:
         """The outputs of these batches have been acknowledged."""
         for batch in batches:
             progress = self.progress[batch.source]
-            progress.done, progress.lag = batch.end, batch.lag
+            progress.done, progress.epoch, progress.lag = batch.end, batch.epoch, batch.lag
             if self.role.state_topic:
                 progress.unsaved_bytes += sum(len(value or b"") for value in batch.values)
         if time.monotonic() > self._due_at:
@@ -103,7 +107,9 @@ class Checkpoints:
 
     async def commit(self) -> None:
         """Step 3."""
-        commits = {p: Commit(at.safe, self.role.note(p)) for p, at in self.progress.items()}
+        commits = {
+            p: Commit(at.safe, f"{self.role.note(p)} epoch={at.epoch}") for p, at in self.progress.items()
+        }
         news = {p: commit for p, commit in commits.items() if commit != self.progress[p].committed}
         if not news:
             return

@@ -7,7 +7,7 @@ from vobert_workers.kafka.bus.records import Batch, Partition
 
 @dataclass(frozen=True)
 class Assigned:
-    """These partitions are the agent's, once it has called `seek`."""
+    """These partitions are the agent's, once it has called `resume`."""
 
     partitions: list[Partition]
 
@@ -25,7 +25,7 @@ class Fetched:
 
 @dataclass(frozen=True)
 class Lost:
-    """The brokers no longer have `offset`, and reading goes on from `resumed_at`."""
+    """The brokers no longer have what was to be read at `offset`, and reading goes on from `resumed_at`."""
 
     partition: Partition
     offset: int

@@ -4,26 +4,30 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from vobert_workers.kafka.bus.clients import connection_options
-from vobert_workers.kafka.bus.records import Batch, Commit, Partition
-from vobert_workers.kafka.runtime.adapter import fetch_commits, fetch_state
+from vobert_workers.kafka.bus.records import NO_EPOCH, Batch, Commit, Partition
+from vobert_workers.kafka.runtime.adapter import fetch_commits, fetch_epoch_end, fetch_state, screen_fetches
+from vobert_workers.kafka.runtime.epochs import Epochs
 from vobert_workers.kafka.runtime.events import Assigned, Event, Fetched, Lost, Revoked
 from vobert_workers.pipeline.worker_settings import KafkaSettings
 
 _WAIT_MS = 500
-_COMMIT_SECONDS = 3
+_COMMIT_SECONDS = _EPOCH_SECONDS = 3
 _NOTHING = TopicPartition("", 0)  # to aiokafka, asking for no partitions is asking for all
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     """It lives in Faust's consumer thread, whose heartbeats no stage delays."""
 
-    def __init__(self, group: str, settings: KafkaSettings) -> None:
+    def __init__(self, group: str, settings: KafkaSettings, rewinds: bool = True) -> None:
         self._group, self._settings = group, settings
+        self._rewinds = rewinds  # to where a partition was truncated
+        self._epochs = Epochs(lambda partition, epoch: fetch_epoch_end(self.consumer, partition, epoch))
         self._events: deque[Event] = deque()
         self._is_assigned = False  # from an `Assigned` until its `Revoked`, however little the agent has done
         self._handled = asyncio.Event()
@@ -50,6 +54,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             fetch_max_bytes=16 * 2**20,
             max_partition_fetch_bytes=4 * 2**20,
         )
+        if self._rewinds:
+            screen_fetches(self.consumer, self._epochs.screen)
         return self.consumer
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
@@ -91,13 +97,37 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         found = await fetch_commits(self.consumer, _theirs(partitions))
         return {Partition(*partition): Commit(*at) for partition, at in found.items()}
 
-    async def seek(self, offsets: dict[Partition, int | None]) -> dict[Partition, int]:
-        """Start each partition at its offset, or else at its oldest record. Returns where that is."""
+    async def resume(
+        self, offsets: dict[Partition, int | None], epochs: dict[Partition, int]
+    ) -> dict[Partition, int]:
+        """Start each partition at its offset, or else at its oldest record. Returns where that is.
+
+        One that has been truncated since it was read in its epoch starts where it was cut.
+        """
+
+        async def check(partition: Partition, offset: int) -> None:
+            with suppress(errors.KafkaError, TimeoutError):  # the first fetch will lead to the same question
+                async with asyncio.timeout(_EPOCH_SECONDS):
+                    starts[partition] = await self._epochs.agreed(partition, offset, epochs[partition])
+
+        starts = dict(offsets)
+        await asyncio.gather(*(check(p, offset) for p, offset in offsets.items() if offset and p in epochs))
+        return await self._move(offsets, starts, epochs)
+
+    async def _move(
+        self,
+        old: dict[Partition, int | None],
+        offsets: dict[Partition, int | None],
+        epochs: dict[Partition, int],
+    ) -> dict[Partition, int]:
         known = {partition: offset for partition, offset in offsets.items() if offset is not None}
         if unknown := _theirs(offsets.keys() - known.keys()):
             known |= {Partition(*p): at for p, at in (await self.consumer.beginning_offsets(unknown)).items()}
         for partition, offset in known.items():
             self.consumer.seek(TopicPartition(*partition), offset)
+            self._epochs.start(partition, offset, epochs.get(partition, NO_EPOCH))
+            if (expected := old[partition]) is not None and expected != offset:
+                self._events.append(Lost(partition, expected, offset))
         self._positions |= known
         self._answered |= dict.fromkeys(known, time.time())
         return known
@@ -119,15 +149,25 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             return self._events.popleft()
         self._handled.set()
         records: dict[Partition, list[Any]] = {partition: [] for partition in wanted}
+        refused = {}
         try:
             await self._gather(records, size)
         except errors.OffsetOutOfRangeError as error:
-            for theirs, offset in error.args[0].items():
-                partition = Partition(*theirs)
-                self._events.append(Lost(partition, offset, (await self.seek({partition: None}))[partition]))
+            refused = error.args[0]
         batches = [batch for partition in wanted if (batch := self._batch(partition, records[partition]))]
+        for theirs, offset in refused.items():
+            await self._get_past(Partition(*theirs), offset)
         waited_for = [] if any(records.values()) else wanted
         return Fetched(batches, min(map(self._answered.__getitem__, waited_for), default=time.time()))
+
+    async def _get_past(self, partition: Partition, offset: int) -> None:
+        """The offset is gone, or another leader's records begin at it."""
+        try:
+            async with asyncio.timeout(_EPOCH_SECONDS):
+                start, epoch = await self._epochs.way_on(partition, offset)
+        except (errors.KafkaError, TimeoutError):
+            return  # it will be refused again
+        await self._move({partition: offset}, {partition: start}, {partition: epoch})
 
     async def _gather(self, records: dict[Partition, list[Any]], size: int) -> None:
         # Records come in steps that double, because their size is known only once they are decompressed.
@@ -161,6 +201,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             offsets=[record.offset for record in records],
             stamps=[record.timestamp for record in records],
             end=end,
+            epoch=self._epochs.current[partition],
             lag=lag,
             complete_at=asked_at if answered_at > asked_at and not lag else 0,
         )

@@ -54,6 +54,10 @@ class Role:
         """The topics to read, by name. Asked every few seconds; any change starts a rebalance."""
         return {self._topic: None}
 
+    async def doubts(self, batches: list[Batch]) -> bool:
+        """Whether these records may be of other topics than the ones that it last listed."""
+        return False
+
     async def wanted(self, partitions: Collection[Partition]) -> Collection[Partition]:
         """Which of its partitions to read next."""
         return partitions

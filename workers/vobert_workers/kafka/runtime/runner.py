@@ -27,7 +27,7 @@ class Runner:
         self.assigned = False
         self.finished: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.goal: dict[Partition, int] | None = None  # in a drain, the offsets at which to finish
-        self._member = Member(role.group, role.settings)
+        self._member = Member(role.group, role.settings, rewinds=not role.state_topic)
         self._app = App(role.group, role.settings, self._member, self._pull, self._work)
         self._checkpoints = Checkpoints(role, self._app, self._member)
         self._throttles = [Throttle(cluster, topic) for topic in READERS]
@@ -73,6 +73,8 @@ class Runner:
             shut = any([await throttle.is_shut() for throttle in self._throttles])
             wanted = () if shut else await self.role.wanted(self.partitions)
             event = await self._app.ask(self._member.next(list(wanted), self.role.round_bytes))
+            if isinstance(event, Fetched) and await self.role.doubts(event.batches):
+                self._next_topics = 0
             if time.monotonic() < self._next_topics or not await self._subscribe():
                 return event
 
@@ -170,8 +172,8 @@ class Runner:
                 f"stop the workers and delete the topics {partition.topic} and {self.role.state_topic}"
             )
         else:
-            what = "the partition was truncated: new records below this offset may be taken for repeats"
-            self._log.error(what, partition=str(partition), offset=offset)
+            what = "the partition was truncated: going back for the records that replace those already read"
+            self._log.error(what, partition=str(partition), offset=offset, resumed_at=resumed_at)
 
     async def _has_drained(self) -> bool:
         if self.goal is None or not self.assigned:
