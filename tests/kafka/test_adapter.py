@@ -7,10 +7,12 @@ import re
 import tomllib
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
+from aiokafka.protocol.fetch import FetchRequest, FetchResponse_v4
 
 import vobert_workers
 from tests.brokers import Embedded, needs_kafka, unique
@@ -58,6 +60,30 @@ def test_what_is_read_is_still_there():
     asyncio.run(look())
     fetching = inspect.getsource(fetcher.Fetcher._proc_fetch_request)
     assert all(f"tp_state.{name} = " in fetching for name in ("highwater", "lso", "timestamp"))
+
+
+def test_two_brokers_may_answer_with_a_new_epoch_at_once():
+    partition = TopicPartition("logs", 0)
+
+    async def answer(*_):
+        return FetchResponse_v4(0, [("logs", [(0, 0, 9, 9, [], b"batches")])])
+
+    async def fetch_twice():
+        consumer = AIOKafkaConsumer(auto_offset_reset="none")
+        consumer._client.send = answer
+        adapter.screen_fetches(consumer, lambda *_: None)
+        consumer.assign([partition])
+        consumer._subscription.seek(partition, 7)
+        request = Mock(FetchRequest, topics=[("logs", [(0, 7, 1000)])])
+        assignment = consumer._subscription.subscription.assignment
+        consumer._fetcher = fetcher.Fetcher(
+            consumer._client, consumer._subscription, auto_offset_reset="none"
+        )
+        woken = [await consumer._fetcher._proc_fetch_request(assignment, node, request) for node in (1, 2)]
+        await consumer.stop()
+        return woken
+
+    assert asyncio.run(fetch_twice()) == [True, False]
 
 
 def test_asking_for_a_topic_does_not_make_it():

@@ -5,6 +5,7 @@ import random
 import signal
 
 import pytest
+from confluent_kafka import ElectionType
 from confluent_kafka.admin import AdminClient
 
 from tests import samples
@@ -233,6 +234,15 @@ def test_the_loss_of_a_leader_among_three_brokers(base_model, tmp_path):
             rig.produce(records[n * 6000 + 3000 : (n + 1) * 6000])
             until(lambda: rig.committed() == len(rig.records))
             victim.start()
-        worker.ready().stop()
+
+        def leads_again():
+            admin.elect_leaders(ElectionType.PREFERRED).result(30)
+            partitions = admin.list_topics(timeout=30).topics[rig.topic].partitions.values()
+            return all(each.leader == each.replicas[0] for each in partitions)
+
+        until(leads_again)
+        rig.produce(samples.base(600, "after-the-election"))
+        until(lambda: rig.committed() == len(rig.records))
+        assert "was truncated" not in worker.ready().stop().log
         rig.drain()
         rig.assert_same_as_scan()

@@ -61,7 +61,10 @@ def screen_fetches(
                 for row, (number, error, *rest, batches) in enumerate(answers):
                     if batches and not error:
                         kept = screen(Partition(topic, number), offsets[topic, number], batches)
-                        answers[row] = number, 0 if kept else errors.OffsetOutOfRangeError.errno, *rest, kept
+                        # An old and a new leader may both answer, and a second error would end the fetcher.
+                        if kept is None and (topic, number) not in consumer._fetcher._records:
+                            error = errors.OffsetOutOfRangeError.errno
+                        answers[row] = number, error, *rest, kept or b""
         return response
 
     consumer._client.send = screened
@@ -97,6 +100,7 @@ class _EpochEndRequest(api.Request[_EpochEndFields]):  # type: ignore[misc]
 
 async def fetch_epoch_end(consumer: AIOKafkaConsumer, partition: Partition, epoch: int) -> int:
     """The offset at which an epoch ends in the leader's log, or -1 if the leader cannot tell."""
+    await consumer._client.force_metadata_update()  # a former leader still answers fetches, but not this
     leader = consumer._client.cluster.leader_for_partition(TopicPartition(*partition))
     if leader in (None, -1):
         raise errors.LeaderNotAvailableError
