@@ -150,6 +150,13 @@ def test_an_otlp_batch_that_is_empty_or_goes_wrong_halfway_leaves_its_neighbours
     assert json.loads(events.message[1]) == broken
 
 
+@pytest.mark.parametrize("field", ["timeUnixNano", "severityNumber"])
+def test_an_otlp_number_of_any_size_loses_no_record(field):
+    batch = otlp(EVENT)
+    batch["resourceLogs"][0]["scopeLogs"][0]["logRecords"][0][field] = 10**400
+    assert len(read(batch, otlp(EVENT))) == 2
+
+
 def test_an_otlp_trace_can_be_the_key():
     def traced(spelling):
         batch = otlp(EVENT)

@@ -92,7 +92,7 @@ class Critic:
         for term, odds in zip(new, _apply(self._wording.word, self._embed(new)).tolist(), strict=True):
             self._odds[term] = min(max(odds, 3) if term in self._listed else odds, 4)
         worst = np.array([max(map(self._odds.__getitem__, each), default=_CALMEST) for each in worded])
-        denies = np.array([bool(_denial().search("-".join(words(each)))) for each in templates], bool)
+        denies = np.array([bool(_denial().search(each)) for each in templates], bool)
         whole = _apply(self._wording.phrase, embeddings).clip(max=np.where(denies, 0, np.inf))
         judged: Array = _WORST_WORD * worst + (1 - _WORST_WORD) * whole
         return judged
@@ -104,7 +104,7 @@ def _read(name: str) -> str:
 
 def _terms(template: str) -> list[str]:
     """A template's words, but an idiom such as "no space" as one, and without what it denies."""
-    return _term_pattern().findall(_denial().sub("", "-".join(words(template))))
+    return _term_pattern().findall("-".join(words(_denial().sub("", template))))
 
 
 @cache
@@ -116,7 +116,7 @@ def _term_pattern() -> re.Pattern[str]:
 @cache
 def _denial() -> re.Pattern[str]:
     """As in "no corruption", which the encoder hardly tells from "corruption"."""
-    return re.compile(rf"\b(?:no|without)-(?:{'|'.join(_read('grave_words').split())})s?\b")
+    return re.compile(rf"(?i)(?<![\w=:.-])(?:no|without) (?:{'|'.join(_read('grave_words').split())})s?\b")
 
 
 def _apply(weights: Array, embeddings: Array) -> Array:

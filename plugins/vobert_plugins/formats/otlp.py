@@ -19,7 +19,7 @@ class _Logs(Tree):
     def __init__(
         self, records: list[Any], decode: Callable[[Any], Any], describe: Callable[[Any], Document]
     ) -> None:
-        events: list[tuple[int, str, Document, Any]] = []
+        events: list[tuple[int, str, float, Document, Any]] = []
         empty = {}
         for row, record in enumerate(records):
             before = len(events)
@@ -29,14 +29,15 @@ class _Logs(Tree):
                     for scope in resource.scope_logs:
                         for log in scope.log_records:
                             attributes = _fields(log.attributes) | shared if log.attributes else shared
-                            events.append((row, log.body.string_value or _body(log), attributes, log))
+                            time = (log.time_unix_nano or log.observed_time_unix_nano) / 1000
+                            events.append((row, log.body.string_value or _body(log), time, attributes, log))
             except Exception:
                 del events[before:]
             else:
                 if len(events) == before:
                     empty[row] = "empty"
-        rows, self._messages, self._attributes, self._logs = (
-            list(map(itemgetter(n), events)) for n in range(4)
+        rows, self._messages, self._times, self._attributes, self._logs = (
+            list(map(itemgetter(n), events)) for n in range(5)
         )
         super().__init__(rows, empty)
         self.names = {"message", "@timestamp", "severityNumber", "trace_id"}.union(*self._attributes)
@@ -47,7 +48,7 @@ class _Logs(Tree):
             case "message":
                 return self._messages
             case "@timestamp":
-                return [(log.time_unix_nano or log.observed_time_unix_nano) / 1000 for log in logs]
+                return self._times
             case "severityNumber":
                 return [log.severity_number or log.severity_text for log in logs]
             case "trace_id":
