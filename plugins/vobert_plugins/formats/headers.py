@@ -2,6 +2,7 @@
 
 Group names are looked up in `fields`, as the names in JSON are. Every repeat is possessive or bounded, so
 a match takes linear time.
+`(?:x|)` is `x?`, and `(?:|x)` is `x??`: Python matches a choice faster than a repeat.
 """
 
 import re
@@ -19,12 +20,12 @@ _ANY_LEVEL = f"(?i:{_GRAVE})"
 # In lower case and before another word, as in "Error reading", it is part of the message.
 _LEVEL = rf"(?:{_GRAVE}|(?i:{_GRAVE}|crit|alert|emerg|panic|err)(?!\ \w)|LOG|DBG|INF|WRN|FTL)\b"
 _TIME = rf"""
-    \d\d(?:\d\d|)[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|\ ?[+-]\d\d:?\d\d|\ UTC|)
+    \d\d(?:\d\d|)[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?+\d\d|\ [+-]\d\d:?+\d\d|\ UTC|)
   | \d{{6}}\ \d{{6}}(?=\ (?:\d++\ |){_LEVEL})
   | (?:[A-Z][a-z][a-z]\ |){_MONTH}\ [ \d]\d\ {_CLOCK}\ \d{{4}}
   | \d\d[-./ ](?:\d\d|{_MONTH})[-./ ]\d{{4}}\ {_CLOCK}"""
 _GAP = r"[\s:,|]*+(?:-++\ ++|)"
-_THREAD = r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]"
+_THREAD = r"\[[^\[\]]*+(?:\]|(?:\[[^\[\]]*+\][^\[\]]*+)++\])"
 _MESSAGE = r"(?P<message>.*)"
 _ISO_START = "????-??-??T"
 
@@ -96,10 +97,10 @@ class Application(PatternFormat):
     rank = 30
     _DOTTED = r"[A-Za-z_][\w$]*+\.[\w$.]++(?<!Exception)(?<!Error)(?<!\.)"
     _HEADER = rf"""
-        \[?(?:(?P<time>{_TIME})|{_CLOCK}(?=\ ++[\[A-Z]))\]?{_GAP}
+        \[?+(?:(?P<time>{_TIME})|{_CLOCK}(?=\ ++[\[A-Z]))\]?+{_GAP}
         (?:
-            (?:\[?(?P<pid>\d++)\]?\ |{_THREAD}\ ++|[\w.]++\ -\ |(?:{_DOTTED}|root)\ ++|)??
-            \[?(?:\w++:(?=[a-z])|)??(?P<level>{_LEVEL})(?:(?:\ *+|/[\w-]++)\]|(?=[\s:,|]|$)){_GAP}
+            (?:|\[?+(?P<pid>\d++)\]?+\ |{_THREAD}\ ++|[\w.]++\ -\ |(?:{_DOTTED}|root)\ ++)
+            \[?+(?:|\w++:(?=[a-z]))(?P<level>{_LEVEL})(?:(?:\ *+|/[\w-]++)\]|(?=[\s:,|]|$)){_GAP}
             (?:
                 (?(pid)|(?!))(?P<logger>{_DOTTED}|\w++(?=\ \[))\ ++  # OpenStack, with the request's context
                 (?:\[(?:-|(?:None\ |)(?P<request>req-[^ \]]++)[^\]]*+)\]\ ?|)

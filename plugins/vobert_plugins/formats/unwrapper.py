@@ -47,16 +47,19 @@ def _installed() -> dict[str, type[Format]]:
     return {name: load_plugin("format", name) for name in plugin_names("format")}
 
 
+def _plugins(settings: InputSettings, paths: frozenset[str]) -> list[_Plugin]:
+    """Each format, ready to find the fields at `paths`, in the order in which they are tried."""
+    own = [_Plugin("pattern", _OwnPattern(settings.pattern))] if settings.pattern else []
+    plugins = [_Plugin(name, kind()) for name, kind in _installed().items()] + own
+    for plugin in plugins:
+        plugin.format.expect(paths)
+    return sorted(plugins, key=lambda plugin: plugin.format.rank)
+
+
 class Unwrapper:
     """Finds the usual fields of records, and those at the `extra` paths."""
 
     def __init__(self, settings: InputSettings, extra: Collection[str]) -> None:
-        own = [_Plugin("pattern", _OwnPattern(settings.pattern))] if settings.pattern else []
-        plugins = [_Plugin(name, kind()) for name, kind in _installed().items()] + own
-        plugins.sort(key=lambda plugin: plugin.format.rank)
-        self._binary = [plugin for plugin in plugins if plugin.format.binary]
-        self._outer = [plugin for plugin in plugins if not plugin.format.binary]
-        self._inner = [plugin for plugin in self._outer if plugin.format.nested]
         self._sources = dict(FIELDS)
         for path in extra:
             if all(source.path != path for source in FIELDS.get(path, [])):
@@ -73,8 +76,11 @@ class Unwrapper:
             del self._sources["pid"]
         sources = chain(DESCRIPTIONS, *self._sources.values())
         paths = frozenset(path for source in sources for path in (source.path, *source.beside))
-        for plugin in plugins:
-            plugin.format.expect(paths)
+        plugins = _plugins(settings, paths)
+        self._binary = [plugin for plugin in plugins if plugin.format.binary]
+        self._outer = [plugin for plugin in plugins if not plugin.format.binary]
+        # A set of their own, since a format learns which names to expect, and a message has other ones.
+        self._inner = [p for p in _plugins(settings, paths) if p.format.nested and not p.format.binary]
         self._roots = frozenset(path.partition(".")[0] for path in paths)
         self._sources_under = lru_cache(256)(self._select)
         self._times = TimeReader(settings.time_format, settings.zone())
