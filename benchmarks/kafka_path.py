@@ -191,7 +191,8 @@ def measure(broker, packs, workshop, parts=PARTS):
         yield "bytes written to internal topics, HDFS", "50%", "15%", f"{share:.0%}"
     if "workers" in parts:
         model, _, records = pack("openstack", packs, workshop)
-        one, two = (live_seconds(broker, model, records, count) for count in (1, 2))
+        pairs = [[live_seconds(broker, model, records, count) for count in (1, 2)] for _ in range(3)]
+        one, two = np.sum(pairs, axis=0)  # the ratio of a single pair varies by a tenth either way
         yield "CPU of two workers against one's, OpenStack", "1.2x", "", f"{two / one:.2f}x"
     if "latency" in parts:
         model = workshop.model("base", samples.write(workshop.folder / "base.jsonl", samples.base()))
