@@ -222,6 +222,10 @@ def test_a_record_reads_the_same_in_any_batch(seed):
 
     records = [record() for _ in range(500)] + [b'{"a":' * 5000, b"[" * 5000, None]
     events, refusals = reader.read(records)
+    with mock.patch("vobert_plugins.formats.reader._PIECE_BYTES", 3000):
+        in_pieces, refused = reader.read(records)
+    assert (rows(in_pieces), in_pieces.record.tolist()) == (rows(events), events.record.tolist())
+    assert refused == refusals
     alone = [reader.read([record]) for record in records]
     assert rows(events) == [event for events, _ in alone for event in rows(events)]
     assert refusals == [(row, found[0].reason) for row, (_, found) in enumerate(alone) if found]

@@ -24,6 +24,7 @@ MAX_RECORD_BYTES = 16 << 20
 MAX_MESSAGE_LENGTH = 8192
 """A longer message is cut to this many characters, and marked."""
 
+_PIECE_BYTES = 1 << 20  # of records whose decoded objects stay in the processor's cache
 _MAX_NAME_LENGTH = 512
 _MAX_DEAD_LETTER_BYTES = 64 << 10
 _CUT = " [truncated]"
@@ -59,10 +60,11 @@ class Reader:
         sizes = np.fromiter(map(length_hint, values), np.int64, len(values))
         fits = (sizes > 0) & (sizes <= MAX_RECORD_BYTES)
         refused = {row: "too large" if sizes[row] else "empty" for row in np.flatnonzero(~fits).tolist()}
-        rows = np.flatnonzero(fits)
-        raw = Sheet(rows, np.zeros(len(rows), np.int64), {"message": objects(values)[rows]})
+        records, rows = objects(values), np.flatnonzero(fits)
+        pieces = np.split(rows, np.flatnonzero(np.diff(np.cumsum(sizes[rows]) // _PIECE_BYTES)) + 1)
+        raw = (Sheet(rows, np.zeros(len(rows), np.int64), {"message": records[rows]}) for rows in pieces)
         with _without_collection():
-            sheet = self._unwrapper.unwrap(raw, refused)
+            sheet = Sheet.concat([self._unwrapper.unwrap(piece, refused) for piece in raw])
         for name, pattern, wanted in self._filters:
             sheet = sheet[sheet.coded(name).lookup(pattern.search, bool) == wanted]
         return self._events(sheet), [Refusal(*refusal) for refusal in sorted(refused.items())]

@@ -30,6 +30,11 @@ class Sheet:
     @classmethod
     def merge(cls, sheets: Sequence[Self]) -> "Sheet":
         """One sheet, in the order of the records."""
+        joined = cls.concat(sheets)
+        return joined if len(sheets) == 1 else joined[np.argsort(joined.record, kind="stable")]
+
+    @classmethod
+    def concat(cls, sheets: Sequence[Self]) -> Self:
         if len(sheets) == 1:
             return sheets[0]
         fields = {
@@ -38,7 +43,7 @@ class Sheet:
         }
         record = np.concatenate([sheet.record for sheet in sheets])
         time = np.concatenate([sheet.time for sheet in sheets])
-        return cls(record, time, fields)[np.argsort(record, kind="stable")]
+        return cls(record, time, fields)
 
     def coded(self, name: str) -> Coded:
         if name not in self.fields:
