@@ -12,7 +12,14 @@ import pytest
 from tests.formats.shippers import SHIPPERS, dumps, encoded, filebeat, read, rows
 from vobert_model.errors import VobertError
 from vobert_model.settings import read_section
-from vobert_plugins.formats import MAX_MESSAGE_LENGTH, MAX_RECORD_BYTES, InputSettings, Reader, documents
+from vobert_plugins.formats import (
+    MAX_MESSAGE_LENGTH,
+    MAX_RECORD_BYTES,
+    Format,
+    InputSettings,
+    Reader,
+    documents,
+)
 from vobert_plugins.formats.fields import DESCRIPTIONS, FIELDS, STAND_IN
 
 TIME = datetime(2026, 3, 4, 10, 15, 2, tzinfo=UTC)
@@ -67,6 +74,16 @@ def test_two_halves_do_not_make_a_record():
 )
 def test_blemishes_change_nothing(record, message):
     assert messages(record) == [message]
+
+
+def test_a_plugin_may_find_one_event_several_or_none():
+    class Listed(Format):
+        def parse(self, record):
+            return {"one": {"n": 1}, "two": [{"n": 2}, {"n": 3}], "empty": [], "other": None}[record]
+
+    layer = Listed().read(["one", "other", "two", "raises", "empty"])
+    assert (layer.rows.tolist(), layer.refused) == ([0, 2, 2], {4: "empty"})
+    assert list(layer.columns("n")) == [[1, 2, 3]]
 
 
 def test_refusals():

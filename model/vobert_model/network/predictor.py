@@ -68,10 +68,8 @@ class Predictor:
     @one_thread()
     def likeliest(self, tokens: Tokens, places: Array, possible: Array, frequency: Array) -> Array:
         """Of the `possible` tokens, up to three that best follow those before each of the `places`."""
-        values, prior = (
-            send(tokens.values, self._device),
-            send(np.log(frequency + 1e-30), self._device).float(),
-        )
+        values = send(tokens.values, self._device)
+        prior = send(np.log(frequency + 1e-30), self._device).float()
         candidates = _rows(self._candidates, send(possible, self._device))
         first = tokens.starts[np.searchsorted(tokens.starts, places, "right") - 1]
         starts = np.maximum(first, places + 1 - CONTEXT)

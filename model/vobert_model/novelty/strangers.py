@@ -58,11 +58,8 @@ def meet(lexicon: Lexicon, eligible: Array, line: Utterance, embedding: Array, s
     fit = np.where(allowed, likeness - (strict if severity > 0 else lenient), 0)
     fits = {kind: round(float(fit[kind]), 3) for kind in _highest(fit, _CANDIDATES)}
     is_mild = severity <= 0 or (severity <= _MILD and line.service in lexicon.repertoires)
-    possible = (
-        peers
-        if is_mild
-        else (allowed & (likeness > lenient) | peers & _twins(lexicon, line)) & (strict < _SAME)
-    )
+    akin = allowed & (likeness > lenient) | peers & _twins(lexicon, line)
+    possible = peers if is_mild else akin & (strict < _SAME)
     guess = (shares + likeness) * (possible & (fit <= 0) & (shares >= _EVERYDAY))
     variant = bool((allowed & (likeness >= _SAME)).any())
     return Stranger(severity, fits, array("i", _highest(guess, _GUESSES)), variant)

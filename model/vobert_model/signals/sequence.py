@@ -57,8 +57,9 @@ class SequenceSignal:
         seen[END] = both.whole.sum() // 2
         group = normal.settled.group
         knows_ties = np.bincount(group, normal.settled.tied) >= _TIED * np.bincount(group)
-        pairs = np.unique(group[normal.settled.owner].astype(np.int64) << 32 | normal.settled.kinds)
-        written = np.split(pairs & 0xFFFFFFFF, np.searchsorted(pairs >> 32, range(1, len(knows_ties))))
+        written = [
+            np.unique(normal.settled[np.flatnonzero(group == n)].kinds) for n in range(len(knows_ties))
+        ]
         signal, scores = cls(shape, weights, table, seen, written, knows_ties), np.full(len(held), np.nan)
         scores[held] = np.maximum(*(signal.score(each[np.flatnonzero(held)]) for each in orders))
         return signal, scores

@@ -6,10 +6,7 @@ syslog line inside Docker's JSON inside Fluent Bit's msgpack needs no plugin of 
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from vobert_plugins.formats.layers import Document, Documents, Groups, Layer
 
@@ -41,11 +38,17 @@ class Format:
 
     def read(self, records: list[Any]) -> Layer:
         """The same for a batch. What it finds in one record must not depend on the others."""
-        parsed = attempt(self.parse, records, lambda _: None, Exception)
-        found = [() if each is None else (each,) if isinstance(each, dict) else each for each in parsed]
-        counts = np.fromiter(map(len, found), np.intp, len(found))
-        empty = {row: "empty" for row in np.flatnonzero(counts == 0).tolist() if parsed[row] is not None}
-        return Documents(np.repeat(np.arange(len(found)), counts), list(chain.from_iterable(found)), empty)
+        rows: list[int] = []
+        documents: list[Document] = []
+        refused = {}
+        for row, found in enumerate(attempt(self.parse, records, lambda _: None, Exception)):
+            if found is not None:
+                events = [found] if isinstance(found, dict) else found
+                documents += events
+                rows += [row] * len(events)
+                if not events:
+                    refused[row] = "empty"
+        return Documents(rows, documents, refused)
 
     def as_text(self, record: Any) -> str:
         """What stands for the message of a record that has none."""

@@ -20,7 +20,7 @@ _ANY_LEVEL = f"(?i:{_GRAVE})"
 # In lower case and before another word, as in "Error reading", it is part of the message.
 _LEVEL = rf"(?:{_GRAVE}|(?i:{_GRAVE}|crit|alert|emerg|panic|err)(?!\ \w)|LOG|DBG|INF|WRN|FTL)\b"
 _TIME = rf"""
-    \d\d(?:\d\d|)[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?+\d\d|\ [+-]\d\d:?+\d\d|\ UTC|)
+    \d\d(?:\d\d|)[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|\ ?+[+-]\d\d:?+\d\d|\ UTC|)
   | \d{{6}}\ \d{{6}}(?=\ (?:\d++\ |){_LEVEL})
   | (?:[A-Z][a-z][a-z]\ |){_MONTH}\ [ \d]\d\ {_CLOCK}\ \d{{4}}
   | \d\d[-./ ](?:\d\d|{_MONTH})[-./ ]\d{{4}}\ {_CLOCK}"""

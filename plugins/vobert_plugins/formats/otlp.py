@@ -3,18 +3,17 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from vobert_plugins.formats.base import Format
-from vobert_plugins.formats.layers import Document, Layer, Tree
+from vobert_plugins.formats.layers import Document, Documents, Layer
 
 
-class _Logs(Tree):
-    """The log records in batches. A record that `decode` or `describe` rejects is of another format."""
+class _Logs(Documents):
+    """Log records, with their attributes as documents. What `decode` or `describe` rejects is not OTLP."""
 
     def __init__(
         self, records: list[Any], decode: Callable[[Any], Any], describe: Callable[[Any], Document]
@@ -36,11 +35,11 @@ class _Logs(Tree):
             else:
                 if len(events) == before:
                     empty[row] = "empty"
-        rows, self._messages, self._times, self._attributes, self._logs = (
+        rows, self._messages, self._times, documents, self._logs = (
             list(map(itemgetter(n), events)) for n in range(5)
         )
-        super().__init__(rows, empty)
-        self.names = {"message", "@timestamp", "severityNumber", "trace_id"}.union(*self._attributes)
+        super().__init__(rows, documents, empty)
+        self.names = {"message", "@timestamp", "severityNumber", "trace_id", *self.names}
 
     def _values(self, name: str) -> list[Any]:
         logs = self._logs
@@ -52,9 +51,9 @@ class _Logs(Tree):
             case "severityNumber":
                 return [log.severity_number or log.severity_text for log in logs]
             case "trace_id":
-                pairs = zip(logs, self._attributes, strict=True)
-                return [_hex(log.trace_id) or attributes.get(name) for log, attributes in pairs]
-        return list(map(dict.get, self._attributes, repeat(name)))
+                pairs = zip(logs, super()._values(name), strict=True)
+                return [_hex(log.trace_id) or attribute for log, attribute in pairs]
+        return super()._values(name)
 
 
 class OtlpProtobuf(Format):
